@@ -1,0 +1,100 @@
+// Package render turns one Codex item, in the app-server's JSON, into something
+// a person can read.
+//
+// [Parse] lays an item out as a [Doc], which knows nothing of markup. The sidebar
+// gets that as Markdown from [Item]; the show command prints the same Doc to a
+// terminal. Any input gives a Doc that says something: an unknown type is shown
+// by its fields, and a field of an unexpected type as its JSON.
+package render
+
+import (
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// The transcript types. There is no toolResult, which the Control UI cuts at 500
+// characters even in the middle of a fence.
+const (
+	UserMessage  = "userMessage"
+	AgentMessage = "agentMessage"
+	Reasoning    = "reasoning"
+	ToolCall     = "toolCall"
+	Other        = "other"
+)
+
+// Entry is an item as the sidebar shows it.
+type Entry struct {
+	ID   string
+	Type string
+	// Text is Markdown in valid UTF-8. It is never blank, and at most 512 KiB.
+	Text string
+	// Truncated says that Text lacks its end. A marked gap within it does not count.
+	Truncated bool
+}
+
+// Item renders one item for the sidebar.
+func Item(raw jsontext.Value) Entry {
+	doc := Parse(raw)
+	markdown, truncated := doc.markdown()
+	return Entry{ID: doc.ID, Type: doc.Type, Text: markdown, Truncated: truncated}
+}
+
+// Parse lays one item out. The Doc keeps no reference to raw.
+func Parse(raw jsontext.Value) Doc {
+	item := value(raw).object()
+	doc := Doc{ID: item.text("id"), Type: Other}
+	if kind, known := kinds[item.text("type")]; known {
+		doc.Type = kind.transcriptType
+		kind.layOut(&doc, item)
+	} else {
+		unknownItem(&doc, item)
+	}
+	return doc
+}
+
+var kinds = map[string]struct {
+	transcriptType string
+	layOut         func(*Doc, object)
+}{
+	"userMessage":         {UserMessage, userMessage},
+	"agentMessage":        {AgentMessage, agentMessage},
+	"reasoning":           {Reasoning, reasoning},
+	"commandExecution":    {ToolCall, commandExecution},
+	"fileChange":          {ToolCall, fileChange},
+	"mcpToolCall":         {ToolCall, mcpToolCall},
+	"dynamicToolCall":     {ToolCall, dynamicToolCall},
+	"collabAgentToolCall": {ToolCall, collabAgentToolCall},
+	"webSearch":           {ToolCall, webSearch},
+	"imageView":           {ToolCall, imageView},
+	"imageGeneration":     {ToolCall, imageGeneration},
+	"functionCallOutput":  {Other, functionCallOutput},
+	"plan":                {Other, plan},
+	"enteredReviewMode":   {Other, enteredReviewMode},
+	"exitedReviewMode":    {Other, exitedReviewMode},
+	"contextCompaction":   {Other, contextCompaction},
+	"hookPrompt":          {Other, hookPrompt},
+	"subAgentActivity":    {Other, subAgentActivity},
+	"sleep":               {Other, sleep},
+	endingType:            {Other, turnEnding},
+}
+
+const endingType = "turnEnding"
+
+// EndingItem returns an item of our own that marks a failed or interrupted turn,
+// to stand after the turn's last item. Other turns need none.
+func EndingItem(turnID, status string, turnError jsontext.Value) (jsontext.Value, bool) {
+	if status != "failed" && status != "interrupted" {
+		return nil, false
+	}
+	ending := struct {
+		Type   string         `json:"type"`
+		ID     string         `json:"id"`
+		Status string         `json:"status"`
+		Error  jsontext.Value `json:"error,omitzero"`
+	}{Type: endingType, ID: turnID + ":end", Status: status}
+	if turnError.IsValid(lenient) {
+		ending.Error = turnError
+	}
+	raw, err := json.Marshal(ending, lenient)
+	return raw, err == nil
+}
