@@ -1,0 +1,92 @@
+//go:build unix
+
+package pty
+
+import (
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	creack "github.com/creack/pty"
+	"golang.org/x/sys/unix"
+)
+
+// maxDrainBytes is more than any system buffers in a terminal, so output beyond
+// it comes from something that outlived the program.
+const maxDrainBytes = 1 << 20
+
+type unixProcess struct {
+	*session
+	*os.File // the master side
+	drained  int
+}
+
+func startProcess(command Command, size Size) (process, error) {
+	blocking, slave, err := creack.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer slave.Close()
+	master, err := pollable(blocking)
+	if err != nil {
+		return nil, err
+	}
+	p := &unixProcess{File: master}
+	p.resize(size)
+
+	cmd := command.inNewSession()
+	cmd.SysProcAttr.Setctty = true
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = slave, slave, slave
+	if p.session, err = startSession(cmd); err != nil {
+		master.Close()
+		return nil, err
+	}
+	go func() {
+		p.wait()
+		_ = master.SetReadDeadline(time.Unix(1, 0)) // sends Read on to drain; fails only once closed
+	}()
+	return p, nil
+}
+
+// pollable swaps a blocking file for one whose reads Close and deadlines can interrupt.
+func pollable(file *os.File) (*os.File, error) {
+	defer file.Close()
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.SetNonblock(fd, true); err != nil {
+		unix.Close(fd)
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), file.Name()), nil
+}
+
+func (p *unixProcess) Read(buf []byte) (int, error) {
+	n, err := p.File.Read(buf)
+	if !errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, err
+	}
+	// The program has exited, so all it wrote can be had without waiting.
+	p.control(func(fd int) { n, _ = unix.Read(fd, buf) })
+	if n <= 0 || p.drained > maxDrainBytes {
+		return 0, io.EOF
+	}
+	p.drained += n
+	return n, nil
+}
+
+func (p *unixProcess) resize(size Size) {
+	p.control(func(fd int) {
+		// This fails only on a terminal that has been hung up.
+		_ = unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(size.Cols), Row: uint16(size.Rows)})
+	})
+}
+
+// control runs use on the master's descriptor, unless that is closed.
+func (p *unixProcess) control(use func(fd int)) {
+	if raw, err := p.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { use(int(fd)) })
+	}
+}
