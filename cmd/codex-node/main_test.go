@@ -16,15 +16,20 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"codex-node": main, "codex": fakeCodex})
 }
 
-// TestScripts runs each file of testdata/script as a shell session. A script has
-// a HOME of its own, with codex-node and a fake codex on its PATH.
 func TestScripts(t *testing.T) {
+	testscript.Run(t, scriptParams(t, "testdata/script"))
+}
+
+// scriptParams runs each file of dir as a shell session. A script has a HOME of
+// its own, with codex-node and a fake codex on its PATH.
+func scriptParams(t *testing.T, dir string) testscript.Params {
+	t.Helper()
 	recorded, err := filepath.Abs("../../testdata")
 	if err != nil {
 		t.Fatal(err)
 	}
-	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata/script",
+	return testscript.Params{
+		Dir:                 dir,
 		RequireExplicitExec: true,
 		RequireUniqueNames:  true,
 		Setup: func(env *testscript.Env) error {
@@ -46,7 +51,7 @@ func TestScripts(t *testing.T) {
 			"recorded-home": func(ts *testscript.TestScript, _ bool, args []string) { layOutHome(ts, recorded, args) },
 			"hide-codex":    hideCodex,
 		},
-	})
+	}
 }
 
 // layOutHome is "recorded-home NAME [DIR]". It copies a home that the real Codex
