@@ -37,6 +37,15 @@ type Message struct {
 	Last bool
 }
 
+// Size is the length of the joined parts.
+func (m Message) Size() int {
+	size := 0
+	for _, part := range m.Parts {
+		size += len(part)
+	}
+	return size
+}
+
 // CloseError is a WebSocket close frame from the Gateway.
 type CloseError struct {
 	Code   int
