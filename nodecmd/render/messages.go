@@ -92,6 +92,11 @@ func turnEnding(d *Doc, item object) {
 	d.failure(item.get("error"))
 }
 
+func recordedError(d *Doc, item object) {
+	d.line(phrase(alert("Error")))
+	d.failure(item.get("message"))
+}
+
 // failure adds an error's message and details, or else all that it holds.
 func (d *Doc) failure(err value) {
 	fields := err.object()

@@ -75,6 +75,7 @@ var kinds = map[string]struct {
 	"hookPrompt":          {Other, hookPrompt},
 	"subAgentActivity":    {Other, subAgentActivity},
 	"sleep":               {Other, sleep},
+	"error":               {Other, recordedError},
 	endingType:            {Other, turnEnding},
 }
 

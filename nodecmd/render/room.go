@@ -37,7 +37,7 @@ func (r room) fit(s string) string {
 	if len(middle) > 1 && middle[0] == '\n' && middle[len(middle)-1] == '\n' {
 		gap = count(strings.Count(middle, "\n")-1, "line")
 	}
-	return clean(head) + "\n[" + ellipsis + " " + gap + " omitted " + ellipsis + "]\n" + clean(tail)
+	return clean(strings.TrimRight(head, "\r")) + "\n[" + ellipsis + " " + gap + " omitted " + ellipsis + "]\n" + clean(tail)
 }
 
 // firstLines keeps at most n lines of s. It drops the last, unfinished one unless

@@ -2,6 +2,7 @@ package render
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -9,16 +10,18 @@ import (
 // touches so many files that each would get less, only the paths are shown.
 const minDiffRoomBytes = 160
 
+var commandSources = map[string]string{
+	"userShell":              "run by the user",
+	"unifiedExecInteraction": "input to a running command",
+}
+
 func commandExecution(d *Doc, item object) {
 	d.code("sh", commandLine(item.get("command")), commandRoom)
 	if len(d.Blocks) == 0 {
 		d.line(phrase(title("Shell command")))
 	}
-	var byUser []Span
-	if item.text("source") == "userShell" {
-		byUser = phrase(words("run by the user"))
-	}
-	d.line(outcome(item), exitCode(item.get("exitCode")), duration(item), byUser)
+	source := phrase(words(commandSources[item.text("source")]))
+	d.line(outcome(item), exitCode(item.get("exitCode")), duration(item), source)
 	d.code("", item.text("aggregatedOutput"), outputRoom)
 	d.failure(item.get("error"))
 }
@@ -54,9 +57,8 @@ func fileChange(d *Doc, item object) {
 	}
 	share := diffShare(changes)
 	for _, c := range changes {
-		added, removed := c.lineCounts()
-		d.line(slices.Concat(phrase(title(c.verb(status == nil)), literal(c.path)), labelled("to", c.movedTo)),
-			countOf(added, "added"), countOf(removed, "removed"))
+		heading := slices.Concat(phrase(title(c.verb(status == nil)), literal(c.path)), labelled("to", c.movedTo))
+		d.line(heading, c.lineCounts())
 		if share.bytes >= minDiffRoomBytes {
 			d.code("diff", c.diff, share)
 		}
@@ -64,6 +66,7 @@ func fileChange(d *Doc, item object) {
 	if share.bytes < minDiffRoomBytes {
 		d.line(phrase(words("(diffs omitted: too many files)")))
 	}
+	d.section("Error", func() { d.failure(item.get("error")) })
 }
 
 func parseChange(entry value) change {
@@ -115,27 +118,17 @@ func (c change) verb(done bool) string {
 	return proposed
 }
 
-func (c change) lineCounts() (added, removed int) {
-	hunks := c.diff
-	if strings.HasPrefix(hunks, "--- ") && c.kind != "delete" {
+func (c change) lineCounts() (counts []Span) {
+	hunks := "\n" + c.diff
+	if strings.HasPrefix(c.diff, "--- ") && c.kind != "delete" {
 		_, hunks, _ = strings.Cut(hunks, "\n@@") // past the lines that name the file
 	}
-	for line := range strings.Lines(hunks) {
-		switch line[0] {
-		case '+':
-			added++
-		case '-':
-			removed++
+	for _, sign := range [...]string{"+", "-"} {
+		if n := strings.Count(hunks, "\n"+sign); n > 0 {
+			counts = append(counts, words(sign+strconv.Itoa(n)))
 		}
 	}
-	return added, removed
-}
-
-func countOf(lines int, what string) []Span {
-	if lines == 0 {
-		return nil
-	}
-	return phrase(words(count(lines, "line") + " " + what))
+	return counts
 }
 
 // diffShare is the most room that each diff can have. What the paths and the

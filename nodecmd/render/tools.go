@@ -5,6 +5,10 @@ import (
 	"strings"
 )
 
+// maxQueries is far more than one web search holds, and keeps its line within an
+// item's limit.
+const maxQueries = 32
+
 func mcpToolCall(d *Doc, item object) {
 	heading := slices.Concat(phrase(title("MCP tool"), literal(item.text("tool"))), labelled("on", item.text("server")))
 	d.line(heading, outcome(item), duration(item))
@@ -118,36 +122,26 @@ func subAgentActivity(d *Doc, item object) {
 
 func webSearch(d *Doc, item object) {
 	action := item.get("action").object()
-	query, url := item.text("query"), action.text("url")
-	var heading []Span
-	switch kind := action.text("type"); {
-	case kind == "openPage":
-		heading = phrase(title("Opened the web page"), literal(item.get("query").or(action.get("url")).text()))
-	case kind == "findInPage" && !action.get("pattern").absent():
-		heading = slices.Concat(phrase(title("Searched a web page for"), literal(action.text("pattern"))), labelled("at", url))
+	switch kind, url := action.text("type"), action.text("url"); {
+	case kind == "openPage" && url != "":
+		d.line(phrase(title("Opened the web page"), literal(url)), outcome(item))
+	case kind == "findInPage" && url != "":
+		d.line(phrase(title("Searched the web page"), literal(url)), labelled("for", action.text("pattern")), outcome(item))
 	default:
-		heading = phrase(title("Web search"))
-	}
-	// Codex derives the query from the action, so it seldom adds anything.
-	queries := []string{query, action.text("query")}
-	if len(heading) > 1 && (url != "" && strings.Contains(query, url) || query == heading[1].Text) {
-		queries = nil
-	}
-	for more := range action.get("queries").list() {
-		queries = append(queries, more.text())
-	}
-	phrases, seen := [][]Span{heading}, map[string]bool{}
-	for _, q := range queries {
-		if !seen[q] && len(seen) < maxQueries {
-			seen[q], phrases = true, append(phrases, phrase(literal(q)))
+		queries := []string{item.text("query"), action.first("query", "pattern").text()}
+		for query := range action.get("queries").list() {
+			queries = append(queries, query.text())
 		}
+		phrases := [][]Span{phrase(title("Web search"))}
+		for i, query := range queries[:min(len(queries), maxQueries)] {
+			if !slices.Contains(queries[:i], query) {
+				phrases = append(phrases, phrase(literal(query)))
+			}
+		}
+		d.line(append(phrases, outcome(item))...)
 	}
-	d.line(append(phrases, outcome(item))...)
 	d.section("Results", func() { d.code("", searchResults(item.get("results")), outputRoom) })
 }
-
-// maxQueries is far more than one search holds, and keeps its line within an item's limit.
-const maxQueries = 32
 
 func searchResults(results value) string {
 	var lines strings.Builder
