@@ -1,0 +1,144 @@
+package codex
+
+import (
+	"cmp"
+	"crypto/rand"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+)
+
+// Step is one thing that the mock model does in a turn.
+type Step struct {
+	item    *outputItem
+	pause   time.Duration
+	hold    bool
+	failure string
+}
+
+// outputItem is an item of the Responses API, with the fields of every kind in use.
+type outputItem struct {
+	ID        string        `json:"id"`
+	Type      string        `json:"type"`
+	Role      string        `json:"role,omitzero"`
+	Phase     string        `json:"phase,omitzero"`
+	Content   []textPart    `json:"content,omitzero"`
+	Summary   []textPart    `json:"summary,omitzero"`
+	Name      string        `json:"name,omitzero"`
+	CallID    string        `json:"call_id,omitzero"`
+	Arguments string        `json:"arguments,omitzero"`
+	Input     string        `json:"input,omitzero"`
+	Action    *searchAction `json:"action,omitzero"`
+}
+
+type textPart struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+type searchAction struct {
+	Type  string `json:"type"`
+	Query string `json:"query"`
+}
+
+func (s Step) callsTool() bool { return s.item != nil && s.item.Name != "" }
+
+func message(phase, text string) Step {
+	return Step{item: &outputItem{Type: "message", Role: "assistant", Phase: phase, Content: []textPart{{"output_text", text}}}}
+}
+
+// Answer is the message that ends a turn.
+func Answer(text string) Step { return message("final_answer", text) }
+
+// Remark is a message in the middle of a turn.
+func Remark(text string) Step { return message("commentary", text) }
+
+// Think is reasoning with that summary.
+func Think(summary string) Step {
+	return Step{item: &outputItem{Type: "reasoning", Summary: []textPart{{"summary_text", summary}}}}
+}
+
+// Shell has Codex run a command.
+func Shell(command string) Step {
+	arguments, _ := json.Marshal(struct { // a string from decoded JSON or from source always encodes
+		Command string `json:"cmd"`
+		Login   bool   `json:"login"`
+	}{Command: command})
+	return Step{item: &outputItem{Type: "function_call", Name: "exec_command", Arguments: string(arguments)}}
+}
+
+// Patch has Codex change files. body is in the format of its apply_patch tool.
+func Patch(body string) Step {
+	return Step{item: &outputItem{Type: "custom_tool_call", Name: "apply_patch", Input: "*** Begin Patch\n" + body + "\n*** End Patch\n"}}
+}
+
+// Search is a web search that the model did on its own side.
+func Search(query string) Step {
+	return Step{item: &outputItem{Type: "web_search_call", Action: &searchAction{"search", query}}}
+}
+
+// Fail ends the turn with an error.
+func Fail(reason string) Step { return Step{failure: reason} }
+
+// Working is what the model says when [slow] or [hold] begins.
+const Working = "Working on it."
+
+// Keywords tells a person what the model obeys in a prompt.
+const Keywords = "[sh COMMAND] [patch] [think] [search QUERY] [slow SECONDS] [fail]"
+
+var keyword = regexp.MustCompile(`\[(sh|patch|think|search|slow|hold|fail)\b ?([^\]]*)\]`)
+
+// Reply is the model's last message for a prompt that has no script.
+func Reply(prompt string) string {
+	const quoted = 200 // characters
+	words := []rune(strings.Join(strings.Fields(keyword.ReplaceAllString(prompt, "")), " "))
+	return "Mock reply to: " + string(words[:min(len(words), quoted)])
+}
+
+// obey turns a prompt's keywords into steps. Besides those in Keywords there is
+// [hold], which waits for Model.Release.
+func obey(prompt string) []Step {
+	var steps []Step
+	for _, match := range keyword.FindAllStringSubmatch(prompt, -1) {
+		switch argument := match[2]; match[1] {
+		case "sh":
+			steps = append(steps, Shell(argument))
+		case "patch":
+			steps = append(steps, Patch("*** Add File: note-"+strings.ToLower(rand.Text()[:6])+".txt\n+hello"))
+		case "think":
+			steps = append(steps, Think("**"+cmp.Or(argument, "Weighing the request")+"**"))
+		case "search":
+			steps = append(steps, Search(cmp.Or(argument, "example")))
+		case "slow":
+			seconds, err := strconv.Atoi(argument)
+			if err != nil {
+				return append(steps, Fail("[slow] takes a number of seconds, as in [slow 20]."))
+			}
+			steps = append(steps, Remark(Working), Step{pause: time.Duration(seconds) * time.Second})
+		case "hold":
+			steps = append(steps, Remark(Working), Step{hold: true})
+		case "fail":
+			steps = append(steps, Fail(cmp.Or(argument, "The model refused the request.")))
+		}
+	}
+	return append(steps, Answer(Reply(prompt)))
+}
+
+// due returns the steps of the next response. A response ends with a tool call,
+// so the number of calls that Codex has answered tells where to go on.
+func due(steps []Step, answered int) []Step {
+	start := 0
+	for i, step := range steps {
+		if !step.callsTool() {
+			continue
+		}
+		if answered == 0 {
+			return steps[start : i+1]
+		}
+		answered, start = answered-1, i+1
+	}
+	return steps[start:]
+}

@@ -1,0 +1,75 @@
+package openclaw
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"text/template"
+)
+
+// config is what differs between profiles. One without a Port runs no Gateway.
+type config struct {
+	Port      int
+	Token     string
+	HasPlugin bool
+	Options
+}
+
+// configText turns off everything that would call out, and the silent approval
+// of loopback devices, so that pairing goes as it does between two machines.
+const configText = `{
+{{- if .Port}}
+  "gateway": {
+    "mode": "local", "bind": "loopback", "port": {{.Port}},
+    "auth": {"mode": "token", "token": "{{.Token}}"},
+    "cliAgents": {"enabled": true},
+    "trustedProxies": [{{if not .DistrustRelay}}"127.0.0.1"{{end}}],
+    "nodes": {
+      "pairing": {"autoApproveLocal": {{.ApproveLocalDevices}}, "sshVerify": false},
+      "commands": {"allow": ["codex.cli.session.resume"]}
+    }
+  },
+{{- end}}
+  "update": {"checkOnStart": false},
+  "telemetry": {"enabled": false},
+  "discovery": {"mdns": {"mode": "off"}},
+  "models": {"catalogRefresh": {"enabled": false}},
+  "agents": {"defaults": {"heartbeat": {"every": "0m"}}},
+  "logging": {"file": "~/openclaw.log"},
+  "plugins": {
+{{- if .HasPlugin}}
+    "allow": ["codex", "device-pair"],
+    "entries": {
+      {{if .Port}}"device-pair": {"config": {"publicUrl": "ws://127.0.0.1:{{.Port}}"}},{{end}}
+      "codex": {"enabled": true}
+    },
+{{- end}}
+    "slots": {"memory": "none"}
+  }
+}
+`
+
+// ownCodexConfig is for the Codex that the plugin may start for itself.
+const ownCodexConfig = `check_for_update_on_startup = false
+analytics.enabled = false
+otel.metrics_exporter = "none"
+features = { plugins = false, remote_plugin = false, apps = false }
+`
+
+func (p profile) writeConfig(settings config) error {
+	var text bytes.Buffer
+	if err := template.Must(template.New("config").Parse(configText)).Execute(&text, settings); err != nil {
+		return err
+	}
+	if err := writeFile(p.configPath(), text.Bytes()); err != nil {
+		return err
+	}
+	return writeFile(filepath.Join(p.home, ".codex", "config.toml"), []byte(ownCodexConfig))
+}
+
+func writeFile(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o600)
+}

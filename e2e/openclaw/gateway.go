@@ -1,0 +1,89 @@
+package openclaw
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net/http"
+
+	"codex-node/e2e/proc"
+)
+
+// Options change a Gateway from the set-up that most tests want.
+type Options struct {
+	// DistrustRelay leaves gateway.trustedProxies empty, as a new Gateway has it.
+	DistrustRelay bool
+	// ApproveLocalDevices lets a browser or node on loopback in without a device
+	// approval, as a new Gateway does.
+	ApproveLocalDevices bool
+}
+
+// Gateway is a real Gateway on loopback.
+type Gateway struct {
+	*proc.Process
+	Port int
+	// Token is the shared secret.
+	Token   string
+	profile profile
+}
+
+// StartGateway starts a Gateway that keeps all its files in dir, and returns
+// when it is ready. It runs until Kill or Stop, whatever becomes of ctx.
+func (i *Install) StartGateway(ctx context.Context, dir string, options Options) (*Gateway, error) {
+	port, err := proc.FreePort()
+	if err != nil {
+		return nil, err
+	}
+	g := &Gateway{Port: port, Token: rand.Text()}
+	if g.profile, err = i.newProfile(ctx, dir, config{Port: port, Token: g.Token, Options: options}); err != nil {
+		return nil, err
+	}
+	if err := g.Start(ctx); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// Start runs the Gateway again after Kill or Stop, with its port and pairings.
+func (g *Gateway) Start(ctx context.Context) error {
+	process, err := proc.Start(g.profile.command(context.WithoutCancel(ctx), "gateway", "run"))
+	if err != nil {
+		return err
+	}
+	g.Process = process
+	if err := g.Until(ctx, func() error { return g.ready(ctx) }); err != nil {
+		g.Kill()
+		return err
+	}
+	return nil
+}
+
+func (g *Gateway) ready(ctx context.Context) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+g.Address()+"/readyz", nil)
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("not ready: %s", response.Status)
+	}
+	return nil
+}
+
+// Address is the Gateway's host and port.
+func (g *Gateway) Address() string { return proc.Loopback(g.Port) }
+
+// URL is where nodes and relays connect.
+func (g *Gateway) URL() string { return "ws://" + g.Address() }
+
+// ControlURL opens the Control UI, signed in. Plain / would ask to set up a model.
+func (g *Gateway) ControlURL() string { return "http://" + g.Address() + "/new#token=" + g.Token }
+
+// CLI runs the openclaw command as the Gateway's owner and returns what it prints.
+func (g *Gateway) CLI(ctx context.Context, args ...string) (string, error) {
+	return proc.Output(g.profile.command(ctx, args...))
+}
