@@ -1,0 +1,105 @@
+package mux
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"codex-node/agent/link"
+)
+
+const (
+	// minCompressBytes spares keystrokes the work; they would gain nothing.
+	minCompressBytes = 1 << 10
+	// zstdWindowBytes is what a decoder must remember, and the most it will.
+	zstdWindowBytes = 1 << 20
+	// unpackStepBytes is how much of a message Parts holds at a time.
+	unpackStepBytes = 64 << 10
+)
+
+var errBadBody = violation("a body that does not unpack to its stated size")
+
+// The coders are pooled so that an idle process gives their megabytes back.
+// Their constructors fail on a bad option only.
+var (
+	encoders = sync.Pool{New: func() any {
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedDefault),
+			zstd.WithWindowSize(zstdWindowBytes), zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true))
+		return encoder
+	}}
+	decoders = sync.Pool{New: func() any {
+		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1),
+			zstd.WithDecoderMaxWindow(zstdWindowBytes), zstd.WithDecodeAllCapLimit(true))
+		return decoder
+	}}
+)
+
+// Pack frames content, compressed if that makes it shorter.
+func Pack(kind Kind, content ...[]byte) Packed {
+	size := link.Message{Parts: content}.Size()
+	if size < minCompressBytes {
+		return Plain(kind, content...)
+	}
+	frame := bytes.NewBuffer(make([]byte, headerBytes, headerBytes+size/4))
+	encoder := encoders.Get().(*zstd.Encoder)
+	encoder.ResetContentSize(frame, int64(size))
+	for _, part := range content {
+		_, _ = encoder.Write(part) // Close repeats any error
+	}
+	err := encoder.Close()
+	encoder.Reset(nil)
+	encoders.Put(encoder)
+	if err != nil || frame.Len()-headerBytes >= size {
+		return Plain(kind, content...)
+	}
+	return Packed(frame.Bytes()).sealed(kind, size)
+}
+
+// AppendTo appends the content to dst. It never unpacks more than Size bytes.
+func (f Frame) AppendTo(dst []byte) ([]byte, error) {
+	if len(f.body) == f.Size {
+		return append(dst, f.body...), nil
+	}
+	decoder := decoders.Get().(*zstd.Decoder)
+	defer decoders.Put(decoder)
+	end := len(dst) + f.Size
+	dst = slices.Grow(dst, f.Size)
+	content, err := decoder.DecodeAll(f.body, dst[len(dst):len(dst):end])
+	if err != nil || len(content) != f.Size {
+		return nil, errBadBody
+	}
+	return append(dst, content...), nil // in place, unless the decoder moved it
+}
+
+// Parts yields the content in steps, each valid until the next, and ends with
+// an error unless it came to exactly Size bytes.
+func (f Frame) Parts() iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		if len(f.body) == f.Size {
+			yield(f.body, nil)
+			return
+		}
+		decoder := decoders.Get().(*zstd.Decoder)
+		defer decoders.Put(decoder)
+		defer decoder.Reset(nil) //nolint:errcheck // only lets go of the body
+		err := decoder.Reset(bytes.NewReader(f.body))
+		step := make([]byte, unpackStepBytes)
+		for left := f.Size; err == nil && left > 0; left -= len(step) {
+			step = step[:min(left, len(step))]
+			if _, err = io.ReadFull(decoder, step); err == nil && !yield(step, nil) {
+				return
+			}
+		}
+		if err == nil {
+			if n, err := decoder.Read(step); n == 0 && errors.Is(err, io.EOF) {
+				return
+			}
+		}
+		yield(nil, errBadBody)
+	}
+}

@@ -1,0 +1,78 @@
+package server
+
+import (
+	"context"
+	"sync"
+
+	"codex-node/agent/link"
+)
+
+const (
+	// linkBytes is the most that one link's messages hold: the largest, and some.
+	linkBytes = link.MaxMessageBytes + 1<<20
+	// sharedBytes is the most that all hold. One stalled link leaves the others
+	// room for the largest message.
+	sharedBytes = 2 * linkBytes
+	// ownBytes is what a link holds without drawing on that, so that it creeps
+	// on however short memory is.
+	ownBytes = 2 * partBytes
+)
+
+// budget is the memory for messages in transit. It is not first come, first
+// served: a large message that waits for room holds up no smaller one.
+type budget struct {
+	mu    sync.Mutex
+	free  int
+	freed chan struct{} // closed at the next release; nil if nobody waits
+}
+
+// account is one link's share of a budget.
+type account struct {
+	budget *budget
+	held   int // guarded by budget.mu
+}
+
+func shared(held int) int { return max(0, held-ownBytes) }
+
+// Reserve implements mux.RelayEnd.
+func (a *account) Reserve(ctx context.Context, size int) (release func(), err error) {
+	for {
+		freed := a.tryReserve(size)
+		if freed == nil {
+			return func() { a.release(size) }, nil
+		}
+		select {
+		case <-freed:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// tryReserve returns nil, or a channel that says when to try again.
+func (a *account) tryReserve(size int) <-chan struct{} {
+	b := a.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if drawn := shared(a.held+size) - shared(a.held); a.held+size <= linkBytes && drawn <= b.free {
+		b.free -= drawn
+		a.held += size
+		return nil
+	}
+	if b.freed == nil {
+		b.freed = make(chan struct{})
+	}
+	return b.freed
+}
+
+func (a *account) release(size int) {
+	b := a.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.free += shared(a.held) - shared(a.held-size)
+	a.held -= size
+	if b.freed != nil {
+		close(b.freed)
+		b.freed = nil
+	}
+}
