@@ -80,6 +80,12 @@ func Search(query string) Step {
 	return Step{item: &outputItem{Type: "web_search_call", Action: &searchAction{"search", query}}}
 }
 
+// Pause keeps the turn running for a while.
+func Pause(length time.Duration) Step { return Step{pause: length} }
+
+// Hold keeps the turn running until Model.Release.
+func Hold() Step { return Step{hold: true} }
+
 // Fail ends the turn with an error.
 func Fail(reason string) Step { return Step{failure: reason} }
 
@@ -117,9 +123,9 @@ func obey(prompt string) []Step {
 			if err != nil {
 				return append(steps, Fail("[slow] takes a number of seconds, as in [slow 20]."))
 			}
-			steps = append(steps, Remark(Working), Step{pause: time.Duration(seconds) * time.Second})
+			steps = append(steps, Remark(Working), Pause(time.Duration(seconds)*time.Second))
 		case "hold":
-			steps = append(steps, Remark(Working), Step{hold: true})
+			steps = append(steps, Remark(Working), Hold())
 		case "fail":
 			steps = append(steps, Fail(cmp.Or(argument, "The model refused the request.")))
 		}

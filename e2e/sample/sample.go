@@ -67,7 +67,7 @@ func Write(ctx context.Context, home *codex.Home) (Threads, error) {
 				codex.Shell("node test/retry.mjs"),
 				codex.Patch("*** Update File: src/retry.mjs\n@@\n const BASE_MS = 250;\n+const MAX_MS = 30_000;\n@@\n"+
 					"-  return BASE_MS * 2 ** attempt;\n+  return Math.min(BASE_MS * 2 ** attempt, MAX_MS);"),
-				codex.Shell("node test/retry.mjs | grep -c ^ok"),
+				codex.Shell("node test/retry.mjs"),
 				codex.Answer("The delay doubled without limit, and reached 17 minutes by attempt 12. It now stops at 30 s, and all 3 tests pass.")),
 		}},
 	)

@@ -1,0 +1,68 @@
+// Runs in every page before the Control UI does. Each function throws when what
+// it looks for is not there yet, and the Go side tries again.
+window.e2e = (() => {
+  const visible = (element) => element.checkVisibility({ visibilityProperty: true });
+
+  // Like querySelectorAll, but it also looks inside shadow roots.
+  function all(selector, root = document) {
+    const found = [...root.querySelectorAll(selector)];
+    for (const element of root.querySelectorAll("*")) {
+      if (element.shadowRoot) found.push(...all(selector, element.shadowRoot));
+    }
+    return found;
+  }
+
+  function one(selector, text = "") {
+    const element = all(selector).find((e) => visible(e) && e.textContent.includes(text));
+    if (!element) throw new Error(`nothing visible matches ${selector} ${text}`);
+    return element;
+  }
+
+  // There can be two panels, and each gets its sessions late.
+  function activeTerminal() {
+    for (const { terminalSessions: sessions } of all("openclaw-terminal-panel")) {
+      const tab = sessions?.tabs.find(({ id }) => id === sessions.activeId);
+      if (tab?.controller) return tab;
+    }
+    throw new Error("no terminal is open");
+  }
+
+  return {
+    has: (selector) => all(selector).some(visible),
+
+    dismiss(selector) {
+      all(selector).forEach((button) => button.click());
+      return true;
+    },
+
+    // The point is given only once it has stopped moving, or a click could hit a neighbour.
+    async centre(selector, text) {
+      const element = one(selector, text);
+      element.scrollIntoView({ block: "nearest" });
+      const before = element.getBoundingClientRect();
+      await new Promise((resolve) => setTimeout(resolve, 100));
+      const { x, y, width, height } = element.getBoundingClientRect();
+      if (!element.isConnected || x !== before.x || y !== before.y) throw new Error(`${selector} is moving`);
+      return [x + width / 2, y + height / 2];
+    },
+
+    transcript: () => [...one("[role=log]").querySelectorAll(".chat-text")].map((e) => e.innerText).join("\n"),
+
+    terminalStatus: () => activeTerminal().status,
+
+    // The terminal is a canvas, and its translateToString loses spaces.
+    terminalText() {
+      const { rows, cols, buffer } = activeTerminal().controller.terminal;
+      const top = buffer.active.length - rows;
+      return Array.from({ length: rows }, (_, y) => {
+        const line = buffer.active.getLine(top + y);
+        return Array.from({ length: cols }, (_, x) => line?.getCell(x)?.getChars() || " ").join("").trimEnd();
+      }).join("\n");
+    },
+
+    async copy(text) {
+      await navigator.clipboard.writeText(text);
+      return true;
+    },
+  };
+})();
