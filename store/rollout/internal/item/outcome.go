@@ -1,0 +1,187 @@
+package item
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+	"strings"
+
+	"codex-node/store/rollout/internal/rawjson"
+	"codex-node/store/rollout/internal/record"
+)
+
+// An outcome is what the records after a tool call say of its result.
+type outcome struct {
+	answered bool
+	verdict  string // a status, where the records give one outright
+	output   []byte
+	images   []rawjson.Value
+	exitCode rawjson.Value
+	duration rawjson.Value // milliseconds
+	cwd      rawjson.Value
+}
+
+func outcomeOf(records []record.Record) outcome {
+	var o outcome
+	for _, r := range records {
+		if r.Kind == record.CallOutput {
+			o.addOutput(r.Get("output"))
+		}
+	}
+	// The event has all of the output, of which the model saw perhaps a part.
+	for _, r := range records {
+		if r.Kind == record.CommandEnd {
+			o.setFromEvent(r.Payload)
+		}
+	}
+	return o
+}
+
+func (o *outcome) setFromEvent(p rawjson.Object) {
+	o.answered, o.verdict = true, p.Get("status").Text()
+	o.exitCode, o.duration, o.cwd = p.Get("exit_code"), milliseconds(p.Get("duration")), p.Get("cwd")
+	output := p.Get("aggregated_output").Text()
+	if output == "" {
+		output = p.Get("stdout").Text() + p.Get("stderr").Text()
+	}
+	if output != "" {
+		o.output = []byte(output)
+	}
+}
+
+// addOutput takes in what a call returned: a string, a list of parts, or, in the
+// oldest files, an object.
+func (o *outcome) addOutput(output rawjson.Value) {
+	switch {
+	case output.IsArray():
+		for part := range output.Elements() {
+			if image := part.Get("image_url"); image.IsString() {
+				o.images = append(o.images, image)
+			}
+		}
+		o.addText(JoinText(output, "\n"))
+	case output.IsObject():
+		o.addText(output.Get("content").Text())
+		if string(output.Get("success")) == "false" {
+			o.verdict = statusFailed
+		}
+	default:
+		o.addText(output.Text())
+	}
+}
+
+// addText takes in the text that the model was given. Codex has wrapped a
+// command's output in JSON, and later put lines of figures before it.
+func (o *outcome) addText(text string) {
+	o.answered = true
+	if strings.HasPrefix(text, "{") {
+		wrapper := rawjson.Sound([]byte(text)).Object()
+		if figures := wrapper.Get("metadata").Object(); wrapper.Get("output").IsString() && figures != nil {
+			o.exitCode = figures.Get("exit_code")
+			o.addSeconds(string(figures.Get("duration_seconds")))
+			o.output = append(o.output, wrapper.Get("output").Bytes()...)
+			return
+		}
+	}
+	figures, output, found := strings.Cut(text, "\nOutput:")
+	if !found || !hasAnyPrefix(figures, "Exit code: ", "Chunk ID: ", "Wall time", "Command: ", "Process ", "Script ") {
+		o.verdict = verdictOf(text)
+		o.output = append(o.output, text...)
+		return
+	}
+	for line := range strings.SplitSeq(figures, "\n") {
+		fields := strings.Fields(line)
+		switch {
+		case hasAnyPrefix(line, "Exit code: ", "Process exited with code "):
+			if code, err := strconv.ParseInt(fields[len(fields)-1], 10, 64); err == nil {
+				o.exitCode = strconv.AppendInt(nil, code, 10)
+			}
+		case hasAnyPrefix(line, "Wall time", "Duration: ") && len(fields) > 1:
+			o.addSeconds(fields[len(fields)-2])
+		case line == "Script failed":
+			o.verdict = statusFailed
+		}
+	}
+	o.output = append(o.output, strings.TrimPrefix(output, "\n")...)
+}
+
+func (o *outcome) addSeconds(number string) {
+	const longest = 1e9 // seconds; more is no measurement
+	if seconds, err := strconv.ParseFloat(number, 64); err == nil && seconds >= 0 && seconds < longest {
+		earlier, _ := o.duration.Int()
+		o.duration = strconv.AppendInt(nil, earlier+int64(math.Round(seconds*1e3)), 10)
+	}
+}
+
+// verdictOf recognises the messages that Codex gives the model in place of a result.
+func verdictOf(text string) string {
+	failure := hasAnyPrefix(text, "aborted", "exec_command failed", "write_stdin failed", "execution error",
+		"failed to parse function arguments", "failed in sandbox", "apply_patch verification failed",
+		"unsupported call", "tool call error", "err: ")
+	switch {
+	case hasAnyPrefix(text, "patch rejected", "exec command rejected", "rejected by user"),
+		failure && strings.Contains(text, "rejected by user"):
+		return statusDeclined
+	case failure:
+		return statusFailed
+	default:
+		return ""
+	}
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(text, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+func (o *outcome) status() string {
+	switch {
+	case !o.answered:
+		return statusInProgress
+	case o.verdict != "":
+		return o.verdict
+	case !o.exitCode.IsNull() && string(o.exitCode) != "0":
+		return statusFailed
+	default:
+		return statusCompleted
+	}
+}
+
+func (o *outcome) command(id rawjson.Value, line string, cwd rawjson.Value, source string) *rawjson.Builder {
+	b := start("commandExecution", id).Text("command", line).Text("source", source).Text("status", o.status()).
+		Raw("commandActions", rawjson.Array(nil)).Raw("exitCode", o.exitCode).Raw("durationMs", o.duration)
+	if cwd = o.cwd.Or(cwd); cwd.HasText() {
+		b.Text("cwd", localPath(cwd.Text()))
+	}
+	if len(o.output) > 0 {
+		b.Text("aggregatedOutput", string(o.output))
+	}
+	return b
+}
+
+// content lists the output as parts of the given types.
+func (o *outcome) content(textType, imageType, imageField string) rawjson.Value {
+	var parts []rawjson.Value
+	if len(o.output) > 0 {
+		parts = append(parts, rawjson.Typed(textType).Text("text", string(o.output)).Value())
+	}
+	for _, image := range o.images {
+		parts = append(parts, rawjson.Typed(imageType).Raw(imageField, image).Value())
+	}
+	return rawjson.Array(parts)
+}
+
+// RunningSession returns the id of the session that a call left running, or nil.
+// output may be cut short: the id comes before the command's own output.
+func RunningSession(output rawjson.Value) []byte {
+	figures, _, _ := bytes.Cut(output, []byte(`Output:`))
+	_, rest, _ := bytes.Cut(figures, []byte(`\nProcess running with session ID `))
+	if id, _, whole := bytes.Cut(rest, []byte(`\n`)); whole {
+		return id
+	}
+	return nil
+}

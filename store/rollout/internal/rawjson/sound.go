@@ -1,0 +1,60 @@
+package rawjson
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// maxDepth is the deepest nesting that Codex decodes.
+const maxDepth = 127
+
+// Sound returns text as strictly valid JSON, or nil if it is not JSON. Invalid
+// UTF-8 is replaced, and of duplicate names the last one counts, as for Codex.
+func Sound(text []byte) Value {
+	text = bytes.Trim(text, " \t\r\n")
+	if tooDeep(text) {
+		return nil
+	}
+	if jsontext.Value(text).IsValid() {
+		return text
+	}
+	if !utf8.Valid(text) {
+		text = bytes.ToValidUTF8(text, []byte(string(utf8.RuneError)))
+	}
+	if !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
+		return nil
+	}
+	return withoutDuplicates(text)
+}
+
+func tooDeep(v Value) bool {
+	if bytes.Count(v, []byte("{"))+bytes.Count(v, []byte("[")) <= maxDepth {
+		return false
+	}
+	_, deepest := v.measure()
+	return deepest > maxDepth
+}
+
+func withoutDuplicates(v Value) Value {
+	if v.IsArray() {
+		return v.Map(withoutDuplicates)
+	}
+	if !v.IsObject() {
+		return v
+	}
+	members := v.Object()
+	last := make(map[string]int, len(members))
+	for i, member := range members {
+		last[string(member.Name)] = i
+	}
+	var b Builder
+	for i, member := range members {
+		if last[string(member.Name)] == i {
+			b.name(string(member.Name))
+			b.text = append(b.text, withoutDuplicates(member.Value)...)
+		}
+	}
+	return b.Value()
+}

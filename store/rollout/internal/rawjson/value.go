@@ -1,0 +1,210 @@
+// Package rawjson reads JSON in place and writes it back out without decoding it.
+//
+// An item is mostly text copied from a record, and free-form values must keep
+// their key order and their digits, so values stay slices of the line they came
+// from. Nothing here validates: on text that is cut short or malformed the
+// results are partial, but no call panics.
+package rawjson
+
+import (
+	"bytes"
+	"iter"
+	"strconv"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"codex-node/store/jsoncut"
+)
+
+// A Value is the text of one JSON value. It is nil when absent.
+type Value []byte
+
+// Quote returns s as a JSON string.
+func Quote(s string) Value {
+	quoted, _ := jsontext.AppendQuote(nil, s) // invalid UTF-8 is replaced as well as reported
+	return quoted
+}
+
+func (v Value) first() byte {
+	if len(v) == 0 {
+		return 0
+	}
+	return v[0]
+}
+
+// IsNull reports whether v is null or absent.
+func (v Value) IsNull() bool { return len(v) == 0 || v[0] == 'n' }
+
+// IsString reports whether v is a whole string.
+func (v Value) IsString() bool { return len(v) > 1 && v[0] == '"' && v[len(v)-1] == '"' }
+
+// IsObject reports whether v is an object.
+func (v Value) IsObject() bool { return v.first() == '{' }
+
+// IsArray reports whether v is an array.
+func (v Value) IsArray() bool { return v.first() == '[' }
+
+// IsTrue reports whether v is true.
+func (v Value) IsTrue() bool { return v.first() == 't' }
+
+// HasText reports whether v is a string that is not empty.
+func (v Value) HasText() bool { return v.IsString() && len(v) > len(`""`) }
+
+// Bytes returns a string's decoded text, which may share v's memory, and nil for
+// any other value.
+func (v Value) Bytes() []byte {
+	if !v.IsString() {
+		return nil
+	}
+	if bytes.IndexByte(v, '\\') < 0 {
+		return v[1 : len(v)-1]
+	}
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(v)), v) // a bad escape ends the text early
+	return text
+}
+
+// Text returns a string's text, and "" for any other value.
+func (v Value) Text() string { return string(v.Bytes()) }
+
+// Is reports whether v is the string s.
+func (v Value) Is(s string) bool { return v.IsString() && string(v.Bytes()) == s }
+
+// Int returns an integer's value.
+func (v Value) Int() (int64, bool) {
+	if v.IsNull() {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(string(v), 10, 64)
+	return n, err == nil
+}
+
+// Or returns v, or other if v is null or absent.
+func (v Value) Or(other Value) Value {
+	if v.IsNull() {
+		return other
+	}
+	return v
+}
+
+// Elements yields the elements of an array, and nothing for any other value.
+func (v Value) Elements() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		if !v.IsArray() {
+			return
+		}
+		for rest := skipSeparators(v[1:]); len(rest) > 0 && rest[0] != ']'; {
+			element := rest.Leading()
+			if !yield(element) {
+				return
+			}
+			rest = skipSeparators(rest[len(element):])
+		}
+	}
+}
+
+// A Member is one name and value of an object.
+type Member struct {
+	Name  []byte
+	Value Value
+}
+
+// An Object is an object's members, in their order.
+type Object []Member
+
+// Object returns the members of an object, and nil for any other value.
+func (v Value) Object() Object {
+	if !v.IsObject() {
+		return nil
+	}
+	members := make(Object, 0, 6)
+	for name, rest := nextMember(v[1:]); rest != nil; {
+		value := rest.Leading()
+		members = append(members, Member{name, value})
+		name, rest = nextMember(rest[len(value):])
+	}
+	return members
+}
+
+// Get returns the named member's value, or nil.
+func (o Object) Get(name string) Value {
+	for i := range o {
+		if string(o[i].Name) == name {
+			return o[i].Value
+		}
+	}
+	return nil
+}
+
+// Get returns the value of an object's named member, or nil.
+func (v Value) Get(name string) Value { return v.From(name).Leading() }
+
+// From returns all the text from the value of an object's named member on, or
+// nil. It reads no further than that member's name.
+func (v Value) From(name string) Value {
+	if !v.IsObject() {
+		return nil
+	}
+	found, rest := nextMember(v[1:])
+	for rest != nil && string(found) != name {
+		found, rest = nextMember(rest[len(rest.Leading()):])
+	}
+	return rest
+}
+
+// nextMember returns the name that text begins with, and the text from its value on.
+func nextMember(text Value) (name []byte, rest Value) {
+	text = skipSeparators(text)
+	if text.first() != '"' {
+		return nil, nil
+	}
+	quoted := text.Leading()
+	if rest = skipSeparators(text[len(quoted):]); len(rest) == 0 {
+		return nil, nil
+	}
+	return quoted.Bytes(), rest
+}
+
+func skipSeparators(text Value) Value {
+	for len(text) > 0 && (text[0] == ',' || text[0] == ':' || text[0] <= ' ') {
+		text = text[1:]
+	}
+	return text
+}
+
+// Leading returns the value that v begins with: all of v, if that is cut short.
+func (v Value) Leading() Value {
+	length, _ := v.measure()
+	return v[:length]
+}
+
+// measure returns the length and the depth of the value that v begins with. The
+// length is positive unless v is empty, so that every walk over text ends.
+func (v Value) measure() (length, deepest int) {
+	depth := 0
+	for at := 0; at < len(v); at++ {
+		switch v[at] {
+		case '"':
+			inside := jsoncut.ClosingQuote(v[at+1:])
+			if inside < 0 {
+				return len(v), deepest
+			}
+			if at += inside + 1; depth == 0 {
+				return at + 1, deepest
+			}
+		case '{', '[':
+			depth++
+			deepest = max(deepest, depth)
+		case '}', ']':
+			if depth--; depth == 0 {
+				return at + 1, deepest
+			} else if depth < 0 {
+				return max(at, 1), deepest
+			}
+		case ',', ' ', '\t', '\r', '\n':
+			if depth == 0 {
+				return max(at, 1), deepest
+			}
+		}
+	}
+	return len(v), deepest
+}

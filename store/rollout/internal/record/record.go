@@ -1,0 +1,180 @@
+// Package record tells what one line of a rollout is, and whether Codex would
+// decode it.
+package record
+
+import (
+	"bytes"
+	"time"
+
+	"codex-node/store/rollout/internal/rawjson"
+)
+
+// A Kind is a type of record that has a bearing on what we show.
+type Kind uint8
+
+// The kinds of record. Other stands for all the rest.
+const (
+	Other Kind = iota
+	SessionMeta
+	GoalUpdated
+	Compacted
+
+	TurnStarted
+	TurnComplete
+	TurnAborted
+	RolledBack
+
+	UserMessage
+	AgentMessage
+	Reasoning
+	RawReasoning
+	ContextCompacted
+	PatchEnd
+	MCPEnd
+	WebSearchEnd
+	ImageEnd
+	SubAgentActivity
+	ItemCompleted
+	ReviewEntered
+	ReviewExited
+	Message
+
+	// Codex's answer for a legacy thread leaves out the kinds from here on.
+
+	Call
+	ShellCall
+	CallOutput
+	WebSearchCall
+	ImageCall
+	CommandEnd
+	Error
+)
+
+// A Record is one line of a rollout. It shares that line's memory.
+type Record struct {
+	Kind      Kind
+	Timestamp rawjson.Value
+	Ordinal   rawjson.Value
+	Payload   rawjson.Object
+}
+
+// Get returns a member of the payload, or nil.
+func (r Record) Get(name string) rawjson.Value { return r.Payload.Get(name) }
+
+// Time returns when the record was written, or the zero time.
+func (r Record) Time() time.Time {
+	written, _ := time.Parse(time.RFC3339, r.Timestamp.Text())
+	return written
+}
+
+// Peek tells a line's kind from its beginning, without checking the line. Codex
+// writes the type fields first; where another writer did not, and head stops
+// before them, sure is false.
+func Peek(head []byte) (kind Kind, sure bool) {
+	line := rawjson.Value(bytes.TrimLeft(head, " \t\r"))
+	outer := line.Get("type")
+	switch string(outer.Bytes()) {
+	case "event_msg":
+		inner := line.From("payload").Get("type")
+		return eventKind(inner.Bytes()), inner.IsString()
+	case "response_item":
+		inner := line.From("payload").Get("type")
+		return responseKind(inner.Bytes()), inner.IsString()
+	case "session_meta":
+		return SessionMeta, true
+	case "compacted":
+		return Compacted, true
+	}
+	return Other, outer.IsString() || !line.IsObject()
+}
+
+// Skim returns as much of a record as head holds, unchecked. The last member may
+// be cut short.
+func Skim(kind Kind, head []byte) Record {
+	line := rawjson.Value(bytes.TrimLeft(head, " \t\r")).Object()
+	return Record{
+		Kind:      kind,
+		Timestamp: line.Get("timestamp"),
+		Ordinal:   line.Get("ordinal"),
+		Payload:   line.Get("payload").Object(),
+	}
+}
+
+// Parse returns the record on a whole line. Its kind is Other if Codex would skip
+// the line.
+func Parse(line []byte) Record {
+	line = rawjson.Sound(line)
+	kind, _ := Peek(line)
+	if kind == Other {
+		return Record{}
+	}
+	r := Skim(kind, line)
+	if !r.Timestamp.IsString() || !shapes()[kind].fits(r.Payload) {
+		return Record{}
+	}
+	return r
+}
+
+func eventKind(name []byte) Kind {
+	switch string(name) {
+	case "task_started", "turn_started":
+		return TurnStarted
+	case "task_complete", "turn_complete":
+		return TurnComplete
+	case "turn_aborted":
+		return TurnAborted
+	case "thread_rolled_back":
+		return RolledBack
+	case "thread_goal_updated":
+		return GoalUpdated
+	case "user_message":
+		return UserMessage
+	case "agent_message":
+		return AgentMessage
+	case "agent_reasoning":
+		return Reasoning
+	case "agent_reasoning_raw_content":
+		return RawReasoning
+	case "context_compacted":
+		return ContextCompacted
+	case "patch_apply_end":
+		return PatchEnd
+	case "mcp_tool_call_end":
+		return MCPEnd
+	case "web_search_end":
+		return WebSearchEnd
+	case "image_generation_end":
+		return ImageEnd
+	case "sub_agent_activity":
+		return SubAgentActivity
+	case "item_completed":
+		return ItemCompleted
+	case "entered_review_mode":
+		return ReviewEntered
+	case "exited_review_mode":
+		return ReviewExited
+	case "exec_command_end":
+		return CommandEnd
+	case "error":
+		return Error
+	}
+	return Other
+}
+
+func responseKind(name []byte) Kind {
+	switch string(name) {
+	case "message":
+		return Message
+	case "function_call", "custom_tool_call":
+		return Call
+	case "local_shell_call":
+		return ShellCall
+	case "function_call_output", "custom_tool_call_output":
+		return CallOutput
+	case "web_search_call":
+		return WebSearchCall
+	case "image_generation_call":
+		return ImageCall
+	}
+	return Other
+}
