@@ -1,0 +1,32 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// refuseOthersFolder keeps the program out of a Codex home or state folder that is
+// another user's and that it could write to. One that does not exist yet belongs
+// to whoever owns the folder above it.
+func refuseOthersFolder(dir string) error {
+	existing := dir
+	var info unix.Stat_t
+	for unix.Stat(existing, &info) != nil && existing != filepath.Dir(existing) {
+		existing = filepath.Dir(existing)
+	}
+	owner := int(info.Uid)
+	if owner == 0 || owner == os.Geteuid() || !isRoot() && (existing != dir || unix.Access(dir, unix.W_OK) != nil) {
+		return nil
+	}
+	name := userName(owner)
+	if isRoot() {
+		return fmt.Errorf("%s belongs to %s: as root, Codex would run that user's settings with root's rights and leave files they cannot change; "+
+			"run this as %[2]s, or install with --system --user %[2]s", dir, name)
+	}
+	return fmt.Errorf("%s belongs to %s: files that another account leaves there can stop their Codex from writing; run this as %[2]s", dir, name)
+}

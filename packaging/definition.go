@@ -1,0 +1,63 @@
+// Package packaging installs a command as a service of the system it runs on:
+// a systemd unit, a launchd agent or a Scheduled Task.
+//
+// Describe the command in a Definition, and hand it to a Service. Find reads an
+// installed one back. The folder also holds the release build's configuration.
+package packaging
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const (
+	// formatMark is in every definition written here, with the format's version.
+	formatMark = "Written by codex-node install, format 1"
+
+	// restartSeconds is the pause before a command that ended is started again.
+	restartSeconds = 2
+	// stopSeconds is how long a command has to end its terminals before it is killed.
+	stopSeconds = 20
+)
+
+// Definition is what a service runs. Other users may be able to read it, so it
+// holds no secret.
+type Definition struct {
+	Description string            `json:"description"`
+	Program     string            `json:"program"` // an absolute path
+	Args        []string          `json:"args"`
+	Env         map[string]string `json:"env"`
+	// User is the account of a system service.
+	User string `json:"-"`
+}
+
+// Flag returns the value that follows an argument such as "--state-dir", or "".
+func (d Definition) Flag(name string) string {
+	if i := slices.Index(d.Args, name); i >= 0 && i+1 < len(d.Args) {
+		return d.Args[i+1]
+	}
+	return ""
+}
+
+func (d Definition) command() []string { return append([]string{d.Program}, d.Args...) }
+
+func (d Definition) envNames() []string { return slices.Sorted(maps.Keys(d.Env)) }
+
+// check refuses the text that at least one of the formats has no way to spell.
+func (d Definition) check() error {
+	values := slices.AppendSeq(append(d.command(), d.Description, d.User), maps.Values(d.Env))
+	for _, value := range values {
+		if !utf8.ValidString(value) || strings.ContainsFunc(value, unwritable) {
+			return fmt.Errorf("a service definition cannot hold %q: it has a control character or is not UTF-8", value)
+		}
+	}
+	return nil
+}
+
+func unwritable(r rune) bool {
+	return unicode.IsControl(r) || unicode.Is(unicode.Noncharacter_Code_Point, r)
+}

@@ -1,0 +1,128 @@
+package packaging
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strings"
+)
+
+// ErrNotInstalled is Find's routine answer on a computer without the service.
+var ErrNotInstalled = errors.New("the service is not installed")
+
+// Service is one named service, installed or not. Start, Stop and Restart
+// succeed whatever state an installed service is in.
+type Service struct {
+	Name string
+	// System marks a service of the whole computer, which only root manages.
+	// Only Linux has one.
+	System bool
+}
+
+// Installed is a service and the definition that it has on disk.
+type Installed struct {
+	Service
+	Definition
+	// Path and Text are the definition's file and its content.
+	Path, Text string
+	// Unreadable says why Definition is empty, if it is.
+	Unreadable error
+}
+
+// Foreign reports whether someone else wrote the definition, or broke it.
+func (i *Installed) Foreign() bool {
+	return i.Unreadable != nil || !strings.Contains(i.Text, formatMark)
+}
+
+// Find returns the user's own service of that name, or else the system's.
+func Find(name string) (*Installed, error) {
+	installed, err := Service{Name: name}.Read()
+	if errors.Is(err, ErrNotInstalled) && HasSystemServices {
+		return Service{Name: name, System: true}.Read()
+	}
+	return installed, err
+}
+
+// Read returns the installed definition, or ErrNotInstalled.
+func (s Service) Read() (*Installed, error) {
+	path, err := s.path()
+	if err != nil {
+		return nil, ErrNotInstalled // an account without a home folder has no services
+	}
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrNotInstalled
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the service definition: %w", err)
+	}
+	installed := &Installed{Service: s, Path: path, Text: string(text)}
+	if d, err := parseDefinition(installed.Text); err != nil {
+		installed.Unreadable = fmt.Errorf("%s cannot be understood: %w", path, err)
+	} else {
+		installed.Definition = d
+	}
+	return installed, nil
+}
+
+// Render returns the text that Install would write. It changes nothing.
+func (s Service) Render(d Definition) (string, error) {
+	if err := d.check(); err != nil {
+		return "", err
+	}
+	return s.render(d)
+}
+
+// Install writes the definition and has the service start at boot or logon; it
+// does not start it now. After a failure the earlier definition is back in place.
+func (s Service) Install(ctx context.Context, d Definition) error {
+	text, err := s.Render(d)
+	if err != nil {
+		return err
+	}
+	path, err := s.path()
+	if err != nil {
+		return err
+	}
+	earlier := path + ".old"
+	err = os.Rename(path, earlier)
+	replacing := err == nil
+	if !replacing && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("replacing the service definition: %w", err)
+	}
+	if err := s.register(ctx, path, text); err != nil {
+		_ = os.Remove(path) // it may never have been written
+		if replacing {
+			err = errors.Join(err, os.Rename(earlier, path))
+		}
+		return fmt.Errorf("installing the service: %w", err)
+	}
+	if replacing {
+		return os.Remove(earlier)
+	}
+	return nil
+}
+
+// Uninstall stops the service and removes its definition.
+func (s Service) Uninstall(ctx context.Context) error {
+	if err := s.Stop(ctx); err != nil {
+		return err
+	}
+	return s.unregister(ctx)
+}
+
+// runTool runs one of the system's service tools. Its error has the tool's own words.
+func runTool(ctx context.Context, name string, args ...string) (string, error) {
+	combined, err := exec.CommandContext(ctx, name, args...).CombinedOutput()
+	output := strings.Join(strings.Fields(string(combined)), " ")
+	if err == nil {
+		return output, nil
+	}
+	if output != "" {
+		err = errors.New(output)
+	}
+	return output, fmt.Errorf("%s %s: %w", name, strings.Join(args, " "), err)
+}
