@@ -68,8 +68,9 @@ func overBothLinks(t *testing.T, s setup, test func(*testing.T, setup)) {
 	}
 }
 
-// withAndWithoutDaemon runs a test in parallel with the others, for both ways that Codex runs.
+// withAndWithoutDaemon is overBothLinks for each of the ways that Codex runs.
 func withAndWithoutDaemon(t *testing.T, test func(*testing.T, setup)) {
+	t.Parallel()
 	t.Run("daemon", func(t *testing.T) { overBothLinks(t, setup{daemon: true}, test) })
 	t.Run("no daemon", func(t *testing.T) { overBothLinks(t, setup{}, test) })
 }
@@ -100,8 +101,7 @@ func newDesk(t *testing.T, s setup) *desk {
 	t.Cleanup(cancel)
 	d.ctx = ctx
 
-	// t.TempDir would be too long a path for the sockets that go in it.
-	dir := must(os.MkdirTemp(suite.dir, "user"))(t)
+	dir := must(os.MkdirTemp(suite.dir, "user"))(t) //nolint:usetesting // t.TempDir is too long a path for a socket
 	d.name = filepath.Base(dir)
 	d.home = must(codex.NewHome(suite.codex[cmp.Or(s.codex, peers.CodexVersion)], dir, codex.Options{Daemon: s.daemon}))(t)
 	t.Cleanup(d.home.Close)
@@ -113,6 +113,7 @@ func newDesk(t *testing.T, s setup) *desk {
 	}
 	d.link = linktest.New(t, far, s.shape)
 	d.connectOperator()
+	t.Cleanup(d.forget)
 	return d
 }
 
@@ -128,6 +129,14 @@ func (d *desk) connectOperator() {
 	d.t.Helper()
 	d.operator = must(d.gateway.Operator(d.ctx))(d.t)
 	d.t.Cleanup(d.operator.Close)
+}
+
+// forget takes the node out of a shared Gateway's sidebar. The node may never have got there.
+func (d *desk) forget() {
+	ctx := context.WithoutCancel(d.ctx)
+	if known, err := d.operator.Node(ctx, d.name); err == nil {
+		_ = d.operator.Call(ctx, "device.pair.remove", openclaw.Params{"deviceId": known.ID}, nil)
+	}
 }
 
 // linkFlags lead the node to the Gateway, by way of d.link.

@@ -64,6 +64,15 @@ func (d *desk) submit(on display, prompt string) {
 
 const endKey = "\x1b[F"
 
+// takeTurn has Codex answer a prompt, on the display and then in the transcript.
+func (d *desk) takeTurn(on display, thread, prompt string) {
+	d.t.Helper()
+	d.submit(on, prompt)
+	d.see(on, codex.Reply(prompt))
+	d.waitReply(thread, prompt)
+	d.waitStatus(thread, "idle")
+}
+
 // ended waits for the end of a view and its last output.
 func (d *desk) ended(v view) openclaw.Exit {
 	d.t.Helper()
@@ -94,6 +103,14 @@ func (d *desk) terminalPid() int {
 		return nil
 	})
 	return pids[0]
+}
+
+// wantSameCodex checks that the terminal is still drawn by that process, and by no other.
+func (d *desk) wantSameCodex(pid int) {
+	d.t.Helper()
+	if now := d.terminalPid(); now != pid {
+		d.t.Fatalf("Codex is process %d, want the same as before, %d", now, pid)
+	}
 }
 
 func (d *desk) waitNoTerminal() {

@@ -69,6 +69,11 @@ func (t *Tab) Visit(url string) error { return chromedp.Do(t.ctx, chromedp.Navig
 // Reload loads the page again, which also makes the sidebar ask for its rows.
 func (t *Tab) Reload() error { return chromedp.Do(t.ctx, chromedp.Reload()) }
 
+// SetHeight makes the page that many CSS pixels high.
+func (t *Tab) SetHeight(pixels int64) error {
+	return chromedp.Do(t.ctx, chromedp.EmulateViewport(width, pixels))
+}
+
 // Screenshot saves the page as a PNG file.
 func (t *Tab) Screenshot(path string) error {
 	png, err := chromedp.Run(t.ctx, chromedp.CaptureScreenshot())

@@ -27,7 +27,21 @@ window.e2e = (() => {
     throw new Error("no terminal is open");
   }
 
+  // The seq of a terminal.data event is the running total of that terminal's output.
+  let terminalOutput = 0;
+  window.WebSocket = class extends WebSocket {
+    constructor(...args) {
+      super(...args);
+      this.addEventListener("message", ({ data }) => {
+        const frame = JSON.parse(data);
+        if (frame.event === "terminal.data") terminalOutput = frame.payload.seq;
+      });
+    }
+  };
+
   return {
+    terminalOutput: () => terminalOutput,
+
     has: (selector) => all(selector).some(visible),
 
     dismiss(selector) {

@@ -47,6 +47,9 @@ func (t *Tab) OpenTerminal(thread string) error {
 // TerminalStatus is connecting, live or exited.
 func (t *Tab) TerminalStatus() (string, error) { return ask[string](t, "terminalStatus") }
 
+// TerminalOutput is how many characters the terminal has received.
+func (t *Tab) TerminalOutput() (int, error) { return ask[int](t, "terminalOutput") }
+
 // Text is what the terminal shows, or else why it cannot be read.
 func (t *Tab) Text() string {
 	text, err := ask[string](t, "terminalText")

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -131,24 +132,34 @@ func (m *Model) respond(w http.ResponseWriter, r *http.Request) {
 			send(modelEvent{Type: "response.failed", Response: response})
 			return
 		default:
-			m.wait(r.Context(), step)
+			m.wait(r.Context(), step, send)
 		}
 	}
 	send(modelEvent{Type: "response.completed", Response: response})
 }
 
-func (m *Model) wait(ctx context.Context, step Step) {
+func (m *Model) wait(ctx context.Context, step Step, send func(modelEvent)) {
 	var released <-chan struct{}
-	var elapsed <-chan time.Time
+	var elapsed, twitch <-chan time.Time
 	if step.hold {
 		released = m.release
 	} else {
 		elapsed = time.After(step.pause)
 	}
-	select {
-	case <-released:
-	case <-elapsed:
-	case <-ctx.Done():
+	if step.fidget {
+		twitch = time.Tick(20 * time.Millisecond)
+	}
+	for n := 0; ; n++ {
+		select {
+		case <-twitch:
+			// With spaces between them, each letter costs Codex a cursor movement.
+			stream(*Think("**" + strings.Repeat(strconv.Itoa(n%10)+" ", 50) + "...**").item, send)
+			continue
+		case <-released:
+		case <-elapsed:
+		case <-ctx.Done():
+		}
+		return
 	}
 }
 

@@ -16,6 +16,7 @@ type Step struct {
 	item    *outputItem
 	pause   time.Duration
 	hold    bool
+	fidget  bool
 	failure string
 }
 
@@ -80,11 +81,12 @@ func Search(query string) Step {
 	return Step{item: &outputItem{Type: "web_search_call", Action: &searchAction{"search", query}}}
 }
 
-// Pause keeps the turn running for a while.
-func Pause(length time.Duration) Step { return Step{pause: length} }
-
 // Hold keeps the turn running until Model.Release.
 func Hold() Step { return Step{hold: true} }
+
+// Fidget is Hold with a status line that keeps changing. Codex then prints in
+// seconds as much as its spinner does in minutes, and still redraws nothing else.
+func Fidget() Step { return Step{hold: true, fidget: true} }
 
 // Fail ends the turn with an error.
 func Fail(reason string) Step { return Step{failure: reason} }
@@ -123,7 +125,7 @@ func obey(prompt string) []Step {
 			if err != nil {
 				return append(steps, Fail("[slow] takes a number of seconds, as in [slow 20]."))
 			}
-			steps = append(steps, Remark(Working), Pause(time.Duration(seconds)*time.Second))
+			steps = append(steps, Remark(Working), Step{pause: time.Duration(seconds) * time.Second})
 		case "hold":
 			steps = append(steps, Remark(Working), Hold())
 		case "fail":

@@ -21,7 +21,8 @@ const configText = `{
 {{- if .Port}}
   "gateway": {
     "mode": "local", "bind": "loopback", "port": {{.Port}},
-    "auth": {"mode": "token", "token": "{{.Token}}"},
+    "auth": {"mode": "{{.SecretKind}}", "{{.SecretKind}}": "{{.Token}}"},
+    "tls": {"enabled": {{.TLS}}, "certPath": "~/cert.pem", "keyPath": "~/key.pem"},
     "cliAgents": {"enabled": true},
     "trustedProxies": [{{if not .DistrustRelay}}"127.0.0.1"{{end}}],
     "nodes": {
@@ -40,7 +41,7 @@ const configText = `{
 {{- if .HasPlugin}}
     "allow": ["codex", "device-pair"],
     "entries": {
-      {{if .Port}}"device-pair": {"config": {"publicUrl": "ws://127.0.0.1:{{.Port}}"}},{{end}}
+      {{if .Port}}"device-pair": {"config": {"publicUrl": "ws{{if .TLS}}s{{end}}://127.0.0.1:{{.Port}}"}},{{end}}
       "codex": {"enabled": true}
     },
 {{- end}}

@@ -3,8 +3,11 @@ package openclaw
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"crypto/tls"
 	"fmt"
 	"net/http"
+	"path/filepath"
 
 	"codex-node/e2e/proc"
 )
@@ -16,7 +19,22 @@ type Options struct {
 	// ApproveLocalDevices lets a browser or node on loopback in without a device
 	// approval, as a new Gateway does.
 	ApproveLocalDevices bool
+	// TLS serves with a self-signed certificate, which the Gateway makes with openssl.
+	TLS bool
+	// Password makes the shared secret a password rather than a token.
+	Password bool
 }
+
+// SecretKind is the Gateway's word for its shared secret.
+func (o Options) SecretKind() string {
+	if o.Password {
+		return "password"
+	}
+	return "token"
+}
+
+// client has to reach a Gateway before it has seen that Gateway's self-signed certificate.
+var client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
 
 // Gateway is a real Gateway on loopback.
 type Gateway struct {
@@ -24,6 +42,7 @@ type Gateway struct {
 	Port int
 	// Token is the shared secret.
 	Token   string
+	options Options
 	profile profile
 }
 
@@ -34,7 +53,7 @@ func (i *Install) StartGateway(ctx context.Context, dir string, options Options)
 	if err != nil {
 		return nil, err
 	}
-	g := &Gateway{Port: port, Token: rand.Text()}
+	g := &Gateway{Port: port, Token: rand.Text(), options: options}
 	if g.profile, err = i.newProfile(ctx, dir, config{Port: port, Token: g.Token, Options: options}); err != nil {
 		return nil, err
 	}
@@ -59,11 +78,11 @@ func (g *Gateway) Start(ctx context.Context) error {
 }
 
 func (g *Gateway) ready(ctx context.Context) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+g.Address()+"/readyz", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, g.origin("http")+"/readyz", nil)
 	if err != nil {
 		return err
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return err
 	}
@@ -78,10 +97,26 @@ func (g *Gateway) ready(ctx context.Context) error {
 func (g *Gateway) Address() string { return proc.Loopback(g.Port) }
 
 // URL is where nodes and relays connect.
-func (g *Gateway) URL() string { return "ws://" + g.Address() }
+func (g *Gateway) URL() string { return g.origin("ws") }
+
+func (g *Gateway) origin(scheme string) string {
+	if g.options.TLS {
+		scheme += "s"
+	}
+	return scheme + "://" + g.Address()
+}
+
+// Fingerprint is the SHA-256 of the certificate of a Gateway with TLS.
+func (g *Gateway) Fingerprint() (string, error) {
+	pair, err := tls.LoadX509KeyPair(filepath.Join(g.profile.home, "cert.pem"), filepath.Join(g.profile.home, "key.pem"))
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(pair.Certificate[0])), nil
+}
 
 // ControlURL opens the Control UI, signed in. Plain / would ask to set up a model.
-func (g *Gateway) ControlURL() string { return "http://" + g.Address() + "/new#token=" + g.Token }
+func (g *Gateway) ControlURL() string { return g.origin("http") + "/new#token=" + g.Token }
 
 // CLI runs the openclaw command as the Gateway's owner and returns what it prints.
 func (g *Gateway) CLI(ctx context.Context, args ...string) (string, error) {

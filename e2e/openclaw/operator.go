@@ -52,7 +52,7 @@ type Operator struct {
 
 // Operator connects with the shared secret. The caller closes the connection.
 func (g *Gateway) Operator(ctx context.Context) (*Operator, error) {
-	socket, _, err := websocket.Dial(ctx, g.URL(), nil) //nolint:bodyclose // the library closes it
+	socket, _, err := websocket.Dial(ctx, g.URL(), &websocket.DialOptions{HTTPClient: client}) //nolint:bodyclose // the library closes it
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (g *Gateway) Operator(ctx context.Context) (*Operator, error) {
 	go o.read(context.WithoutCancel(ctx))
 	err = o.Call(ctx, "connect", Params{
 		"minProtocol": 4, "maxProtocol": 4, "role": "operator", "scopes": []string{"operator.admin"},
-		"auth":   Params{"token": g.Token},
+		"auth":   Params{g.options.SecretKind(): g.Token},
 		"client": Params{"id": "gateway-client", "mode": "backend", "version": "1.0.0", "platform": runtime.GOOS},
 	}, nil)
 	if err != nil {

@@ -40,7 +40,8 @@ func (c *Cache) findNode(ctx context.Context) (string, error) {
 func newEnough(version string) bool {
 	var major, minor int
 	_, err := fmt.Sscanf(version, "v%d.%d", &major, &minor)
-	return err == nil && major == nodeMajor && minor >= nodeMinor
+	// OpenClaw's own range: it skips 25, and 26.0.
+	return err == nil && (major == nodeMajor && minor >= nodeMinor || major == 26 && minor >= 1 || major > 26)
 }
 
 // path is a PATH with the given folders, then Node.js, then rest.
