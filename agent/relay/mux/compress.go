@@ -29,7 +29,8 @@ var errBadBody = violation("a body that does not unpack to its stated size")
 var (
 	encoders = sync.Pool{New: func() any {
 		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedDefault),
-			zstd.WithWindowSize(zstdWindowBytes), zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true))
+			zstd.WithWindowSize(zstdWindowBytes), zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true),
+			zstd.WithAllLitEntropyCompression(true)) // takes a quarter off base64
 		return encoder
 	}}
 	decoders = sync.Pool{New: func() any {

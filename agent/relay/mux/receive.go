@@ -110,8 +110,9 @@ func (in *inbound) receiveAtRelay(frame Frame, length int) error {
 	in.session.running.Go(func() {
 		defer close(headRead)
 		if err := cmp.Or(in.fill(head), in.sendReceipt()); err != nil {
-			in.session.Fail(err)
+			_ = in.session.Fail(err)
 		}
+		in.stream.Shrink()
 	})
 	release, err := relay.Reserve(ctx, length)
 	if err != nil {

@@ -10,17 +10,17 @@ import (
 const (
 	// linkBytes is the most that one link's messages hold: the largest, and some.
 	linkBytes = link.MaxMessageBytes + 1<<20
-	// sharedBytes is the most that all hold. One stalled link leaves the others
-	// room for the largest message.
-	sharedBytes = 2 * linkBytes
+	// sharedBytes is the most that all hold. Messages are held compressed, so
+	// one stalled link leaves the others room for several full pages.
+	sharedBytes = 32 << 20
 	// ownBytes is what a link holds without drawing on that, so that it creeps
 	// on however short memory is.
-	ownBytes = 2 * partBytes
+	ownBytes = partBytes + 16<<10
 )
 
 // MemoryTarget is for debug.SetMemoryLimit in a relay's process. Left alone,
 // the collector lets a full budget double before it runs.
-const MemoryTarget = sharedBytes + 28<<20
+const MemoryTarget = sharedBytes + 40<<20
 
 // budget is the memory for messages in transit. It is not first come, first
 // served: a large message that waits for room holds up no smaller one.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 
 	"codex-node/agent/link"
@@ -102,6 +103,7 @@ func (d *downlink) send(lane string, frame mux.Packed) error {
 			return err
 		}
 	}
+	frame = slices.Clone(frame) // without the spare room that packing left
 	release, err := d.memory.Reserve(d.session.Context(), cap(frame)+queuedOverheadBytes)
 	if err != nil {
 		return err
