@@ -1,0 +1,286 @@
+package catalog_test
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"codex-node/nodecmd/text"
+	"codex-node/store/storetest"
+)
+
+// Where our answers for the recorded homes differ from Codex's, on purpose.
+var (
+	// alsoListed holds rollouts with invalid UTF-8, which Codex gives no row. We
+	// list them, and serve their sound records.
+	alsoListed = []string{
+		"0a000000-0000-7000-8000-000000000064",
+		"0a000000-0000-7000-8000-000000000067",
+		"0a000000-0000-7000-8000-000000000068",
+	}
+	// refused holds damaged rollouts that Codex lists and will not read. We serve
+	// their sound records.
+	refused = []string{
+		"0a000000-0000-7000-8000-000000000065",
+		"0a000000-0000-7000-8000-000000000073",
+		"0a000000-0000-7000-8000-000000000078",
+	}
+	// implicitTurn matches the ids whose number need only be stable and unique.
+	implicitTurn = regexp.MustCompile(`^rollout-\d+$`)
+)
+
+// serverDir is where Codex ran when it answered for the probes. It resolves a
+// cwd that is not absolute against its own; we give that cwd as stored.
+const serverDir = "/home/dev2"
+
+func golden[T any](t testing.TB, r storetest.Recording, name string) (answer T) {
+	t.Helper()
+	check(t, json.Unmarshal(readFile(t, r.Golden(name)), &answer))
+	return answer
+}
+
+// goldenRows projects Codex's list as the Gateway wants it.
+func goldenRows(t testing.TB, r storetest.Recording) (rows []row) {
+	type thread struct {
+		ID, SessionID, Preview, Cwd, ModelProvider, CLIVersion string
+		Name                                                   *string
+		Source                                                 any
+		CreatedAt, UpdatedAt, RecencyAt                        int64
+		GitInfo                                                struct{ Branch string }
+	}
+	var threads []thread
+	check(t, json.Unmarshal(readFile(t, r.Golden("threads.json")), &threads, json.MatchCaseInsensitiveNames(true)))
+	visible := golden[[]string](t, r, "openclaw-visible.json")
+	for _, thread := range threads {
+		if !slices.Contains(visible, thread.ID) {
+			continue
+		}
+		want := row{
+			ThreadID: thread.ID, SessionID: thread.SessionID, Archived: new(false), Status: "notLoaded",
+			Cwd: thread.Cwd, CreatedAt: thread.CreatedAt, UpdatedAt: thread.UpdatedAt, RecencyAt: thread.RecencyAt,
+			ModelProvider: thread.ModelProvider, CLIVersion: thread.CLIVersion, GitBranch: thread.GitInfo.Branch,
+		}
+		if want.Cwd == serverDir || strings.HasPrefix(want.Cwd, serverDir+`/C:\`) {
+			want.Cwd = strings.TrimPrefix(want.Cwd[len(serverDir):], "/")
+		}
+		if custom, ok := thread.Source.(map[string]any); ok {
+			thread.Source = custom["custom"]
+		}
+		want.Source = thread.Source.(string)
+		if thread.Name != nil {
+			want.Name = new(text.CutUTF16(*thread.Name, 500))
+		} else {
+			want.FallbackName = text.OneLine(thread.Preview, 500)
+		}
+		rows = append(rows, want)
+	}
+	return rows
+}
+
+// comparable decodes JSON without what is free to differ: nulls, the numbers of
+// implicit turns, the id that Codex draws at random for a hook prompt, and the
+// members named.
+func comparable(t testing.TB, value any, without ...string) any {
+	t.Helper()
+	data, err := json.Marshal(value)
+	check(t, err)
+	var tree any
+	check(t, json.Unmarshal(data, &tree))
+	var prune func(node any)
+	prune = func(node any) {
+		switch node := node.(type) {
+		case []any:
+			for _, child := range node {
+				prune(child)
+			}
+		case map[string]any:
+			if id, _ := node["id"].(string); implicitTurn.MatchString(id) || node["type"] == "hookPrompt" {
+				delete(node, "id")
+			}
+			maps.DeleteFunc(node, func(key string, child any) bool { return child == nil || slices.Contains(without, key) })
+			for _, child := range node {
+				prune(child)
+			}
+		}
+	}
+	prune(tree)
+	return tree
+}
+
+// newerMembers returns what Codex 0.177, whose answer we give, has added since
+// the version that answered for a recording.
+func newerMembers(r storetest.Recording) []string {
+	if r.Name == "v0.143.0" || r.Name == "v0.154.0" {
+		return []string{"rootTurnId", "startedAtMs", "completedAtMs"}
+	}
+	return nil
+}
+
+func (c *client) wantGoldenTurns(r storetest.Recording, id string, limit int) {
+	c.t.Helper()
+	want, got := golden[[]turn](c.t, r, "turns/"+id+".json"), c.turns(id, limit)
+	same(c.t, "turns of "+id, comparable(c.t, want, newerMembers(r)...), comparable(c.t, got, newerMembers(r)...))
+}
+
+// wantGoldenItems checks that the transcript has Codex's items in Codex's order.
+func (c *client) wantGoldenItems(r storetest.Recording, id string, limit int) {
+	c.t.Helper()
+	var want, got []jsontext.Value
+	endings := 0
+	for _, turn := range golden[[]turn](c.t, r, "turns/"+id+".json") {
+		slices.Reverse(turn.Items)
+		want = append(want, turn.Items...)
+		if turn.Status != "completed" {
+			endings++
+		}
+	}
+	if _, err := os.Stat(r.Golden("items/" + id + ".json")); !errors.Is(err, fs.ErrNotExist) {
+		type entry struct {
+			Item jsontext.Value `json:"item"`
+		}
+		want = collect(golden[[]entry](c.t, r, "items/"+id+".json"), func(e entry) jsontext.Value { return e.Item })
+	}
+	for _, item := range c.transcript(id, limit) {
+		switch {
+		case strings.TrimSpace(item.Text) == "" || item.ID == "":
+			c.t.Errorf("thread %s has a blank item: %s", id, item.Raw)
+		case strings.HasSuffix(item.ID, ":end"):
+			endings--
+		case !strings.HasPrefix(item.ID, "added-"):
+			got = append(got, item.Raw)
+		}
+	}
+	same(c.t, "turn endings without a mark in "+id, 0, endings)
+	if !slices.ContainsFunc(want, func(raw jsontext.Value) bool { return len(raw) > 256<<10 }) {
+		same(c.t, "items of "+id, comparable(c.t, want, newerMembers(r)...), comparable(c.t, got, newerMembers(r)...))
+	}
+}
+
+func TestRecordedHomesGiveCodexsAnswers(t *testing.T) {
+	for _, r := range storetest.Recordings(t) {
+		t.Run(r.Name, func(t *testing.T) {
+			t.Parallel()
+			dir, want := r.Copy(t), goldenRows(t, r)
+			for _, limit := range []int{1, 2, 100} {
+				c := open(t, dir)
+				got := slices.DeleteFunc(c.walk(c.ListThreads, params{"limit": limit}).Sessions, func(r row) bool {
+					return slices.Contains(alsoListed, r.ThreadID)
+				})
+				same(t, "rows", want, got)
+				for _, id := range threadIDs(want) {
+					t.Run(id, func(t *testing.T) {
+						c := client{c.Catalog, t, c.home}
+						if slices.Contains(refused, id) {
+							same(t, "some turn is served", true, len(c.turns(id, 1)) > 0)
+							return
+						}
+						c.wantGoldenTurns(r, id, min(limit, 50))
+						c.wantGoldenItems(r, id, min(limit, 50))
+					})
+				}
+			}
+		})
+	}
+}
+
+func TestHiddenRecordedThreadsGetOneRefusal(t *testing.T) {
+	r := storetest.Recording{Dir: "../../testdata/v0.177.4"}
+	c, listed := open(t, r.Copy(t)), threadIDs(goldenRows(t, r))
+	hidden := []string{"0a000000-0000-7000-8000-000000000000", "../../etc/passwd", "' OR 1 --"}
+	for id := range golden[map[string]string](t, r, "labels.json") {
+		if !slices.Contains(listed, id) {
+			hidden = append(hidden, id)
+		}
+	}
+	if len(hidden) < 10 {
+		t.Fatalf("only %d hidden threads", len(hidden))
+	}
+	for _, id := range hidden {
+		for _, do := range []command{c.ListTurns, c.ReadTranscript} {
+			refusal := c.refusal(do, params{"threadId": id}, "INVALID_REQUEST", "threadId")
+			same(t, "refusal", "threadId is not a listed Codex thread", refusal.Message)
+		}
+	}
+}
+
+// The rollouts hold all that the history database does, so the answers must
+// not change when it is lost or stops short.
+func TestRolloutsMakeUpForTheHistoryDatabase(t *testing.T) {
+	const lastTurn = "(SELECT max(rollout_ordinal) FROM thread_turns t WHERE t.thread_id = x.thread_id)"
+	cutAt := func(ordinal string) func(*testing.T, string) {
+		return func(t *testing.T, path string) {
+			storetest.Exec(t, path, `
+				CREATE TEMP TABLE cut AS SELECT thread_id AS id, `+ordinal+` AS at FROM thread_history_projection_state x;
+				DELETE FROM thread_items WHERE rollout_ordinal >= (SELECT at FROM cut WHERE id = thread_id);
+				DELETE FROM thread_turns WHERE rollout_ordinal >= (SELECT at FROM cut WHERE id = thread_id);
+				UPDATE thread_turns SET status = 'inProgress', error_json = NULL, completed_at = NULL, duration_ms = NULL,
+					rollout_end_ordinal = NULL, rollout_end_byte_offset = NULL
+					WHERE rollout_end_ordinal >= (SELECT at FROM cut WHERE id = thread_id);
+				UPDATE thread_history_projection_state SET next_rollout_byte_offset = 1,
+					next_rollout_ordinal = coalesce((SELECT at FROM cut WHERE id = thread_id), 0)`)
+		}
+	}
+	damage := map[string]func(t *testing.T, path string){
+		"deleted":              func(t *testing.T, path string) { check(t, os.Remove(path)) },
+		"not a database":       func(t *testing.T, path string) { replaceFile(t, path, []byte(strings.Repeat("junk", 2000))) },
+		"truncated":            func(t *testing.T, path string) { check(t, os.Truncate(path, 100<<10)) },
+		"before the last turn": cutAt(lastTurn),
+		"within the last turn": cutAt(lastTurn + " + 8"),
+		"rows lost unnoticed": func(t *testing.T, path string) {
+			storetest.Exec(t, path, "DELETE FROM thread_items AS x WHERE rollout_ordinal >= "+lastTurn+
+				"; DELETE FROM thread_turns WHERE rowid IN (SELECT rowid FROM thread_turns x WHERE rollout_ordinal = "+lastTurn+")")
+		},
+	}
+	for _, name := range []string{"v0.154.0", "v0.177.4", "upgraded"} {
+		r := storetest.Recording{Name: name, Dir: "../../testdata/" + name}
+		for what, spoil := range damage {
+			t.Run(name+"/"+what, func(t *testing.T) {
+				t.Parallel()
+				dir := r.Copy(t)
+				spoil(t, filepath.Join(dir, "thread_history_1.sqlite"))
+				c := open(t, dir)
+				for _, id := range threadIDs(goldenRows(t, r)) {
+					if _, err := os.Stat(r.Golden("items/" + id + ".json")); err == nil {
+						c.wantGoldenTurns(r, id, 2)
+						c.wantGoldenItems(r, id, 3)
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestRecordedHomesWithoutDatabases(t *testing.T) {
+	for _, name := range []string{"v0.143.0", "v0.154.0", "v0.177.4", "upgraded"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := storetest.Recording{Name: name, Dir: "../../testdata/" + name}
+			dir := r.Copy(t)
+			check(t, os.Remove(filepath.Join(dir, "state_5.sqlite")))
+			check(t, os.RemoveAll(filepath.Join(dir, "thread_history_1.sqlite")))
+			// The order, the times and an edited branch were in the database alone.
+			essence := func(rows []row) map[string]row {
+				byID := map[string]row{}
+				for _, row := range rows {
+					row.CreatedAt, row.UpdatedAt, row.RecencyAt, row.GitBranch = 0, 0, 0, ""
+					byID[row.ThreadID] = row
+				}
+				return byID
+			}
+			c, want := serve(t, dir), goldenRows(t, r)
+			same(t, "the first list", essence(want), essence(c.call(c.ListThreads, params{"limit": 100}).Sessions))
+			for _, id := range threadIDs(want) {
+				c.wantGoldenTurns(r, id, 50)
+			}
+		})
+	}
+}

@@ -1,0 +1,161 @@
+package database
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"modernc.org/sqlite"
+)
+
+// The wait for a lock is in milliseconds, and well inside the Gateway's 8 s.
+// The page cache is in KiB: it lies outside Go's heap, and every commit by the
+// owner empties it anyway.
+const readOnly = "mode=ro&_pragma=busy_timeout(1000)&_pragma=cache_size(-256)"
+
+// Row is one result row. SQLite lets any column hold any type; a value of the
+// wrong one reads as absent, so that a bad row cannot fail its neighbours.
+type Row []driver.Value
+
+// Text returns a text value, or "".
+func (r Row) Text(i int) string {
+	s, _ := r[i].(string)
+	return s
+}
+
+// Bytes returns a blob, or nil.
+func (r Row) Bytes(i int) []byte {
+	b, _ := r[i].([]byte)
+	return b
+}
+
+// Int returns an integer, or 0.
+func (r Row) Int(i int) int64 {
+	n, _ := r[i].(int64)
+	return n
+}
+
+// Optional returns a value that may be NULL.
+func Optional[T int64 | string](r Row, i int) *T {
+	if value, ok := r[i].(T); ok {
+		return &value
+	}
+	return nil
+}
+
+// connection talks to the driver without database/sql, whose pool would hide
+// which connection a data_version belongs to.
+type connection struct {
+	conn       driver.Conn
+	statements map[string]driver.Stmt
+	immutable  bool
+	// These are SQLite's counters as last seen.
+	dataVersion, schemaVersion int64
+}
+
+// connect opens path. In a folder that cannot be written SQLite cannot create
+// the WAL that it wants; as long as there is none, the main file is all there is.
+func connect(path string, withoutWAL bool) (*connection, error) {
+	useOFDLocks()
+	c, err := dial(path, readOnly)
+	if err != nil && withoutWAL && errors.Is(kind(err), ErrUnreadable) {
+		if c, err = dial(path, readOnly+"&immutable=1"); err == nil {
+			c.immutable = true
+		}
+	}
+	return c, err
+}
+
+// URI names a database file to the driver. Its query holds the options.
+func URI(path, query string) string {
+	path = filepath.ToSlash(path)
+	if !strings.HasPrefix(path, "/") {
+		path = "/" + path // or a drive letter would be read as a host
+	}
+	return (&url.URL{Scheme: "file", Path: path, RawQuery: query}).String()
+}
+
+func dial(path, options string) (*connection, error) {
+	conn, err := (&sqlite.Driver{}).Open(URI(path, options))
+	if err != nil {
+		return nil, err
+	}
+	c := &connection{conn: conn, statements: map[string]driver.Stmt{}}
+	if _, _, err := c.changes(); err != nil {
+		return nil, errors.Join(err, c.close())
+	}
+	return c, nil
+}
+
+func (c *connection) query(ctx context.Context, each func(Row), query string, args ...any) error {
+	statement, err := c.prepare(query)
+	if err != nil {
+		return err
+	}
+	named := make([]driver.NamedValue, len(args))
+	for i, arg := range args {
+		named[i] = driver.NamedValue{Ordinal: i + 1, Value: arg}
+	}
+	// Given a context that can end, the driver starts a goroutine for each
+	// query. Ours are short, and a check between rows is enough.
+	rows, err := statement.(driver.StmtQueryContext).QueryContext(context.WithoutCancel(ctx), named)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	row := make(Row, len(rows.Columns()))
+	for ctx.Err() == nil {
+		if err := rows.Next(row); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		each(row)
+	}
+	return ctx.Err()
+}
+
+func (c *connection) prepare(query string) (statement driver.Stmt, err error) {
+	if statement = c.statements[query]; statement == nil {
+		if statement, err = c.conn.Prepare(query); err == nil {
+			c.statements[query] = statement
+		}
+	}
+	return statement, err
+}
+
+// changes reports what others have committed since the last call.
+func (c *connection) changes() (data, schema bool, err error) {
+	if data, err = c.moved("PRAGMA data_version", &c.dataVersion); data {
+		schema, err = c.moved("PRAGMA schema_version", &c.schemaVersion)
+	}
+	return data, schema, err
+}
+
+func (c *connection) moved(pragma string, counter *int64) (bool, error) {
+	before := *counter
+	err := c.query(context.Background(), func(r Row) { *counter = r.Int(0) }, pragma)
+	return *counter != before, err
+}
+
+func (c *connection) columns(tables []string) (map[string]bool, error) {
+	columns := map[string]bool{}
+	for _, table := range tables {
+		add := func(r Row) { columns[table+"."+r.Text(0)] = true }
+		if err := c.query(context.Background(), add, "SELECT name FROM pragma_table_info(?)", table); err != nil {
+			return nil, err
+		}
+	}
+	return columns, nil
+}
+
+func (c *connection) close() (err error) {
+	for _, statement := range c.statements {
+		err = errors.Join(err, statement.Close())
+	}
+	return errors.Join(err, c.conn.Close())
+}

@@ -1,0 +1,285 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"iter"
+	"math"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"codex-node/store/rollout"
+	"codex-node/store/stamp"
+)
+
+// maxAttempts is how often a read starts over when Codex moves or rewrites a
+// file under it. No single operation of Codex's does that more than twice.
+const maxAttempts = 4
+
+// ErrStale means that a Place is in a history which Codex has since rewritten.
+var ErrStale = errors.New("the thread was rewritten")
+
+// Turn is one turn without its items. Its Status is inProgress only while a
+// process is running it.
+type Turn = rollout.Turn
+
+// Place is where to go on reading a history, towards its start. It holds while
+// the thread grows.
+type Place struct {
+	Paginated bool
+	// Turn and Item are the ordinals of the newest turn, and item of it, to read.
+	Turn, Item int64
+	// PastEnding says that the turn's ending has been read.
+	PastEnding bool
+	// TurnID and AfterItemID find the place again when a migration has changed
+	// the ordinals.
+	TurnID, AfterItemID string
+}
+
+// source is one of Codex's two ways to keep a history.
+type source interface {
+	// turns returns up to n turns with ordinals of at most from, newest first.
+	turns(ctx context.Context, from int64, n int) ([]Turn, error)
+	// items returns a turn's items as Codex does, oldest first.
+	items(ctx context.Context, turn Turn) ([]ItemRef, error)
+	// transcript returns up to n of the items to show with a turn, with
+	// ordinals of at most from, newest first.
+	transcript(ctx context.Context, turn Turn, from int64, n int) ([]ItemRef, error)
+	close()
+}
+
+// History is one thread's turns, for the length of a [Home.Read].
+type History struct {
+	list      *List
+	ref       Ref
+	source    source
+	paginated bool
+	opened    stamp.Stamp // of the rollout
+	mayRetry  bool
+}
+
+// Read calls read with the history of a listed thread. If Codex moves or
+// rewrites the thread's files meanwhile, it calls read again.
+func (h *Home) Read(ctx context.Context, id string, read func(*History) error) (err error) {
+	for attempt := 1; attempt <= maxAttempts; attempt++ {
+		err = h.read(ctx, id, attempt < maxAttempts, read)
+		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, rollout.ErrChanged) {
+			break
+		}
+	}
+	return err
+}
+
+func (h *Home) read(ctx context.Context, id string, mayRetry bool, read func(*History) error) error {
+	l, err := h.rowsOnly(ctx)
+	if err != nil {
+		return err
+	}
+	t, err := l.thread(ctx, id)
+	if err != nil {
+		return err
+	}
+	opened := stamp.Of(h.path(t.file))
+	source, err := l.openSource(ctx, t.Ref)
+	if err != nil {
+		return err
+	}
+	defer source.close()
+	_, isPaginated := source.(paginated)
+	return read(&History{list: l, ref: t.Ref, source: source, paginated: isPaginated, opened: opened, mayRetry: mayRetry})
+}
+
+// openSource lets the files overrule the row's mode, since a migration cannot
+// change both at once.
+func (l *List) openSource(ctx context.Context, ref Ref) (source, error) {
+	if !ref.paginated {
+		file, err := l.home.rollouts.Open(ctx, l.home.path(ref.file))
+		if err != nil {
+			return nil, err
+		}
+		if !file.Paginated() {
+			return legacy{file}, nil
+		}
+		file.Close()
+	}
+	return l.openPaginated(ctx, ref.file)
+}
+
+// Newest is the place before the newest turn.
+func (h *History) Newest() Place {
+	return Place{Paginated: h.paginated, Turn: math.MaxInt64, Item: math.MaxInt64}
+}
+
+// PlaceOf returns the place that starts with a turn.
+func (h *History) PlaceOf(turn Turn) Place {
+	return Place{Paginated: h.paginated, Turn: turn.Ordinal, Item: math.MaxInt64, TurnID: turn.ID}
+}
+
+// Find returns what a place from an earlier read has become, or ErrStale.
+func (h *History) Find(ctx context.Context, place Place) (Place, error) {
+	if place.Paginated == h.paginated {
+		return place, nil
+	}
+	newer := h.Newest()
+	for turn, err := range h.Turns(ctx, newer, MaxBatch) {
+		if err != nil {
+			return Place{}, err
+		}
+		if turn.ID != place.TurnID {
+			newer = h.PlaceOf(turn)
+			continue
+		}
+		found := h.PlaceOf(turn)
+		found.Item, found.PastEnding = newer.Turn-1, place.PastEnding
+		items, err := h.Items(ctx, turn)
+		for _, item := range items {
+			if item.id != "" && item.id == place.AfterItemID {
+				found.Item = item.Ordinal - 1
+			}
+		}
+		return found, err
+	}
+	return Place{}, ErrStale
+}
+
+// Turns yields the turns from a place on, newest first. expected is how many
+// the caller is likely to take.
+func (h *History) Turns(ctx context.Context, from Place, expected int) iter.Seq2[Turn, error] {
+	return func(yield func(Turn, error) bool) {
+		for next := from.Turn; ; {
+			turns, err := h.source.turns(ctx, next, expected)
+			for i := 0; i < len(turns) && err == nil; i++ {
+				if err = h.settle(ctx, &turns[i]); err == nil && !yield(turns[i], nil) {
+					return
+				}
+			}
+			if err != nil {
+				yield(Turn{}, err)
+			}
+			if err != nil || len(turns) < expected {
+				return
+			}
+			next = turns[len(turns)-1].Ordinal - 1
+		}
+	}
+}
+
+// settle decides what an unfinished turn is. A crash leaves one for good, so it
+// is running only if it is the newest, and the thread is active.
+func (h *History) settle(ctx context.Context, turn *Turn) error {
+	if turn.Status != rollout.InProgress {
+		return nil
+	}
+	if h.list.Status(ctx, h.ref) == Active {
+		newest, err := h.source.turns(ctx, math.MaxInt64, 1)
+		if err != nil || len(newest) == 1 && newest[0].Ordinal == turn.Ordinal {
+			return err
+		}
+	}
+	// A rollout that has grown since we opened it may hold the turn's ending.
+	if h.mayRetry && !h.opened.Equal(stamp.Of(h.list.home.path(h.ref.file))) {
+		return rollout.ErrChanged
+	}
+	turn.Status = rollout.Interrupted
+	return nil
+}
+
+// Items returns a turn's items as Codex gives them, oldest first.
+func (h *History) Items(ctx context.Context, turn Turn) ([]ItemRef, error) {
+	return h.source.items(ctx, turn)
+}
+
+// Entry is a step of a transcript: an item, or else the ending of Turn.
+type Entry struct {
+	// Place starts with this entry.
+	Place Place
+	Turn  Turn
+	Item  *ItemRef
+}
+
+// Transcript yields the items from a place on, newest first, with each turn's
+// ending before its items. Unlike Items, it has what Codex drops from a legacy
+// thread, and puts a command that outlived its turn where it ended.
+func (h *History) Transcript(ctx context.Context, from Place, expected int) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		// through yields one turn's entries, and reports whether to go on.
+		through := func(turn Turn) bool {
+			place := h.PlaceOf(turn)
+			if place.Turn == from.Turn {
+				place = from
+			} else if h.paginated {
+				place.Item = from.Item
+			}
+			from.Item = min(from.Item, turn.Ordinal-1)
+			return h.entries(ctx, turn, place, expected, yield)
+		}
+		for turn, err := range h.Turns(ctx, from, expected) {
+			if err != nil {
+				yield(Entry{}, err)
+			}
+			if err != nil || !through(turn) {
+				return
+			}
+		}
+		if h.paginated && from.Item > 0 {
+			through(Turn{}) // items from before the first turn's own record
+		}
+	}
+}
+
+func (h *History) entries(ctx context.Context, turn Turn, place Place, expected int, yield func(Entry, error) bool) bool {
+	ending := func() bool {
+		if place.PastEnding {
+			return true
+		}
+		entry := Entry{Place: place, Turn: turn}
+		place.PastEnding = true
+		return yield(entry, nil)
+	}
+	for {
+		items, err := h.source.transcript(ctx, turn, place.Item, expected)
+		if err != nil {
+			yield(Entry{}, err)
+			return false
+		}
+		for i := range items {
+			place.Item = items[i].Ordinal
+			if items[i].turnID == turn.ID && !ending() || !yield(Entry{Place: place, Turn: turn, Item: &items[i]}, nil) {
+				return false
+			}
+			place.Item--
+		}
+		if len(items) < expected {
+			place.Item = turn.Ordinal - 1
+			return ending()
+		}
+	}
+}
+
+// ItemRef is an item that may not have been read yet.
+type ItemRef struct {
+	// Ordinal orders the items of a history.
+	Ordinal int64
+	// Size is roughly the item's length in bytes.
+	Size int64
+
+	turnID, id string // id is empty until known
+	read       func(context.Context) (jsontext.Value, error)
+}
+
+// Read returns the item as Codex's app server gives it: a JSON object in valid
+// UTF-8, shortened if it is beyond about 20 MiB.
+func (r *ItemRef) Read(ctx context.Context) (jsontext.Value, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return r.read(ctx)
+}
+
+func recordedItem(file *rollout.History, ref rollout.Ref, turnID string) ItemRef {
+	return ItemRef{Ordinal: ref.Ordinal, Size: ref.Size, turnID: turnID, read: func(ctx context.Context) (jsontext.Value, error) {
+		item, err := file.Item(ctx, ref)
+		return item.JSON, err
+	}}
+}

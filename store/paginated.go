@@ -1,0 +1,250 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"codex-node/store/rollout"
+)
+
+// paginated is a history that Codex has projected into its history database,
+// as the segments of its lineage, newest first.
+type paginated []*segment
+
+func (l *List) openPaginated(ctx context.Context, file string) (source, error) {
+	header, err := rollout.ReadHeader(ctx, l.home.path(file))
+	if err != nil && !errors.Is(err, rollout.ErrNoHeader) {
+		return nil, err
+	}
+	// The rollouts hold all that the database does, so its faults cost only time.
+	state, err := l.home.history.Refresh(ctx, filepath.Join(l.settings.dir, historyFile))
+	var p paginated
+	for _, link := range l.lineage(ctx, file, header) {
+		s := &segment{link: link, home: l.home}
+		if err == nil && state.Exists {
+			s.stored, err = l.home.openProjection(ctx, state, link)
+		}
+		p = append(p, s)
+		if err := s.catchUp(ctx); err != nil {
+			p.close()
+			return nil, err
+		}
+	}
+	if err != nil && ctx.Err() == nil {
+		l.home.log.Warn("reading a thread from its rollout instead of the history database", "error", err)
+	}
+	if only := p[0]; len(p) == 1 && only.stored == nil && only.file != nil && !only.file.Paginated() {
+		return legacy{only.file}, nil
+	}
+	return p, nil
+}
+
+func (p paginated) turns(ctx context.Context, from int64, n int) ([]Turn, error) {
+	var turns []Turn
+	for i, s := range p {
+		for high := min(from, s.upper-1); len(turns) < n && high >= s.lower; {
+			batch, err := s.turns(ctx, high, n)
+			if err != nil {
+				return nil, err
+			}
+			for _, turn := range batch {
+				// A fork taken in the middle of a turn has it twice.
+				repeated, err := p[:i].hasTurn(ctx, turn.ID)
+				if err != nil {
+					return nil, err
+				}
+				if high = turn.Ordinal - 1; !repeated && len(turns) < n {
+					turns = append(turns, turn)
+				}
+			}
+			if len(batch) < n {
+				break
+			}
+		}
+	}
+	return turns, nil
+}
+
+func (p paginated) hasTurn(ctx context.Context, id string) (bool, error) {
+	for _, s := range p {
+		if has, err := s.hasTurn(ctx, id); has || err != nil {
+			return has, err
+		}
+	}
+	return false, nil
+}
+
+func (p paginated) items(ctx context.Context, turn Turn) ([]ItemRef, error) {
+	var items []ItemRef
+	for _, s := range slices.Backward(p) {
+		more, err := s.itemsOf(ctx, turn.ID)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, more...)
+	}
+	return items, nil
+}
+
+func (p paginated) transcript(ctx context.Context, turn Turn, from int64, n int) ([]ItemRef, error) {
+	var items []ItemRef
+	for _, s := range p {
+		if low, high := max(turn.Ordinal, s.lower), min(from, s.upper-1); low <= high && len(items) < n {
+			more, err := s.itemsBetween(ctx, low, high, n-len(items))
+			if err != nil {
+				return nil, err
+			}
+			items = append(items, more...)
+		}
+	}
+	return items, nil
+}
+
+func (p paginated) close() {
+	for _, s := range p {
+		if s.file != nil {
+			s.file.Close()
+		}
+	}
+}
+
+// segment reads one link from its rows and, where those stop short, from its
+// rollout as well. Both number their records alike, so they merge by ordinal.
+type segment struct {
+	link
+	home   *Home
+	stored *projection      // nil when the database has no turn of it
+	file   *rollout.History // nil until needed
+	behind bool             // the rollout has more than the rows
+	// These index the rollout when it is behind, and are made on first use.
+	turnIDs map[string]bool
+	byOrder []ownedRef // oldest first
+}
+
+type ownedRef struct {
+	rollout.Ref
+	turn int
+}
+
+func (s *segment) catchUp(ctx context.Context) error {
+	if s.link.file == "" || s.stored != nil && s.stored.complete(s.home.path(s.link.file)) {
+		return nil
+	}
+	err := s.openFile(ctx)
+	s.behind = err == nil && s.file.Paginated()
+	return err
+}
+
+func (s *segment) openFile(ctx context.Context) (err error) {
+	if s.file == nil {
+		s.file, err = s.home.rollouts.Open(ctx, s.home.path(s.link.file))
+	}
+	return err
+}
+
+func (s *segment) turns(ctx context.Context, high int64, n int) (turns []Turn, err error) {
+	if s.stored != nil {
+		turns, err = s.stored.turns(ctx, high, n)
+	}
+	if err != nil || !s.behind {
+		return turns, err
+	}
+	for _, turn := range recordedTurns(s.file, s.lower, high, n) {
+		switch at := slices.IndexFunc(turns, func(t Turn) bool { return t.ID == turn.ID }); {
+		case at < 0:
+			turns = append(turns, turn)
+		case turns[at].Status == rollout.InProgress:
+			turns[at] = turn
+		}
+	}
+	slices.SortFunc(turns, func(a, b Turn) int { return cmp.Compare(b.Ordinal, a.Ordinal) })
+	return turns[:min(n, len(turns))], nil
+}
+
+func (s *segment) hasTurn(ctx context.Context, id string) (bool, error) {
+	if s.behind && s.turnIDs == nil {
+		s.turnIDs = map[string]bool{}
+		for _, turn := range recordedTurns(s.file, s.lower, s.upper-1, math.MaxInt) {
+			s.turnIDs[turn.ID] = true
+		}
+	}
+	if s.turnIDs[id] || s.stored == nil {
+		return s.turnIDs[id], nil
+	}
+	return s.stored.hasTurn(ctx, id)
+}
+
+func (s *segment) itemsOf(ctx context.Context, turnID string) (items []ItemRef, err error) {
+	if s.stored != nil {
+		items, err = s.stored.itemsOf(ctx, turnID, s.recover)
+	}
+	if err != nil || !s.behind {
+		return items, err
+	}
+	for _, ref := range s.file.RefsOf(turnID) {
+		if s.lower <= ref.Ordinal && ref.Ordinal < s.upper {
+			items = append(items, recordedItem(s.file, ref, turnID))
+		}
+	}
+	return mergeItems(items), nil
+}
+
+func (s *segment) itemsBetween(ctx context.Context, low, high int64, n int) (items []ItemRef, err error) {
+	if s.stored != nil {
+		items, err = s.stored.itemsBetween(ctx, low, high, n, s.recover)
+	}
+	if err != nil || !s.behind {
+		return items, err
+	}
+	refs := s.allRefs()
+	end, _ := slices.BinarySearchFunc(refs, high+1, func(r ownedRef, ordinal int64) int { return cmp.Compare(r.Ordinal, ordinal) })
+	for _, ref := range refs[max(end-n, 0):end] {
+		if ref.Ordinal >= low {
+			items = append(items, recordedItem(s.file, ref.Ref, s.file.Turn(ref.turn).ID))
+		}
+	}
+	items = mergeItems(items)
+	slices.Reverse(items)
+	return items[:min(n, len(items))], nil
+}
+
+func (s *segment) allRefs() []ownedRef {
+	if s.byOrder == nil {
+		for turn := range s.file.Len() {
+			for _, ref := range s.file.Refs(turn, rollout.Codex) {
+				s.byOrder = append(s.byOrder, ownedRef{ref, turn})
+			}
+		}
+		slices.SortFunc(s.byOrder, func(a, b ownedRef) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+	}
+	return s.byOrder
+}
+
+// mergeItems orders items oldest first. Of two with one ordinal it keeps the
+// earlier in the slice.
+func mergeItems(items []ItemRef) []ItemRef {
+	slices.SortStableFunc(items, func(a, b ItemRef) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+	return slices.CompactFunc(items, func(a, b ItemRef) bool { return a.Ordinal == b.Ordinal })
+}
+
+// recover reads from the rollout an item whose row is of no use. It returns nil
+// if the rollout lacks the item too.
+func (s *segment) recover(ctx context.Context, turnID string, ordinal int64) ([]byte, error) {
+	if s.link.file == "" {
+		return nil, nil
+	}
+	if err := s.openFile(ctx); err != nil {
+		return nil, err
+	}
+	for _, ref := range s.file.RefsOf(turnID) {
+		if ref.Ordinal == ordinal {
+			item, err := s.file.Item(ctx, ref)
+			return item.JSON, err
+		}
+	}
+	return nil, nil
+}

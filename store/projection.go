@@ -1,0 +1,192 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"codex-node/store/database"
+	"codex-node/store/rollout"
+)
+
+const (
+	// An item of up to inlineItemBytes comes with its row, which saves a query,
+	// until one query has gathered inlineTotalBytes.
+	inlineItemBytes  = 8 << 10
+	inlineTotalBytes = 2 << 20
+	// maxStoredItemBytes is the largest item taken from the database, which can
+	// only hand it over whole. No page could hold a larger one uncut.
+	maxStoredItemBytes = 20 << 20
+	// cheapRolloutBytes is the size up to which a rollout is indexed, in about a
+	// millisecond, on the mere chance that the database has lost turns of it.
+	cheapRolloutBytes = 2 << 20
+)
+
+// projection is one link's rows in the history database, whose thread_id
+// columns hold rollout ids.
+type projection struct {
+	link
+	db    *database.File
+	state database.State
+	// Codex says that it has taken in the rollout up to here.
+	nextOffset, nextOrdinal int64
+	// turnsEnd is the offset at which the last turn ended, or zero if it has not.
+	turnsEnd int64
+}
+
+// openProjection returns nil when the database has no turn of that rollout.
+func (h *Home) openProjection(ctx context.Context, state database.State, link link) (p *projection, err error) {
+	err = h.history.Query(ctx, func(r database.Row) {
+		p = &projection{link: link, db: h.history, state: state, nextOffset: r.Int(0), nextOrdinal: r.Int(1), turnsEnd: r.Int(2)}
+	}, `SELECT next_rollout_byte_offset, next_rollout_ordinal, `+state.Column("thread_turns", "rollout_end_byte_offset", "NULL")+`
+		FROM thread_turns LEFT JOIN thread_history_projection_state USING (thread_id)
+		WHERE thread_id = ? ORDER BY rollout_ordinal DESC LIMIT 1`, link.rolloutID)
+	return p, err
+}
+
+// complete reports whether the rows hold all that counts of the rollout.
+func (p *projection) complete(path string) bool {
+	size, known, _ := rollout.Length(path) // opening the rollout will report the fault
+	if known && size <= cheapRolloutBytes && p.turnsEnd < size {
+		return false
+	}
+	return p.nextOrdinal >= p.upper || known && p.nextOffset >= size
+}
+
+func (p *projection) turns(ctx context.Context, high int64, n int) (turns []Turn, err error) {
+	err = p.db.Query(ctx, func(r database.Row) {
+		turn := Turn{
+			ID: r.Text(0), Ordinal: r.Int(1), Status: r.Text(2),
+			StartedAt: database.Optional[int64](r, 4), CompletedAt: database.Optional[int64](r, 5), DurationMs: database.Optional[int64](r, 6),
+			RootTurnID: database.Optional[string](r, 7), ClientTurnID: database.Optional[string](r, 8),
+		}
+		turn.Error = soundObject(r.Bytes(3))
+		turns = append(turns, turn)
+	}, `SELECT turn_id, rollout_ordinal, status, CAST(error_json AS BLOB), started_at, completed_at, duration_ms, `+
+		p.state.Column("thread_turns", "root_turn_id", "NULL")+`, `+p.state.Column("thread_turns", "client_turn_id", "NULL")+`
+		FROM thread_turns WHERE thread_id = ? AND rollout_ordinal BETWEEN ? AND ? ORDER BY rollout_ordinal DESC LIMIT ? + 0`,
+		p.rolloutID, p.lower, high, int64(n))
+	return turns, err
+}
+
+func (p *projection) hasTurn(ctx context.Context, id string) (has bool, err error) {
+	err = p.db.Query(ctx, func(database.Row) { has = true },
+		"SELECT 1 FROM thread_turns WHERE thread_id = ? AND turn_id = ? AND rollout_ordinal BETWEEN ? AND ?",
+		p.rolloutID, id, p.lower, p.upper-1)
+	return has, err
+}
+
+// recovery reads an item from elsewhere, or returns nil.
+type recovery func(ctx context.Context, turnID string, ordinal int64) ([]byte, error)
+
+func (p *projection) itemsOf(ctx context.Context, turnID string, fallback recovery) ([]ItemRef, error) {
+	return p.items(ctx, fallback, "AND turn_id = ? ORDER BY rollout_ordinal", p.rolloutID, p.lower, p.upper-1, turnID)
+}
+
+func (p *projection) itemsBetween(ctx context.Context, low, high int64, n int, fallback recovery) ([]ItemRef, error) {
+	return p.items(ctx, fallback, "ORDER BY rollout_ordinal DESC LIMIT ? + 0", p.rolloutID, low, high, int64(n))
+}
+
+func (p *projection) items(ctx context.Context, fallback recovery, rest string, args ...any) (items []ItemRef, err error) {
+	// octet_length does not load the text. The columns after item_json would,
+	// so a large item's are left until it is read.
+	small := "iif(octet_length(item_json) <= " + strconv.Itoa(inlineItemBytes) + ", "
+	inlined := 0
+	err = p.db.Query(ctx, func(r database.Row) {
+		ref := ItemRef{Ordinal: r.Int(0), turnID: r.Text(1), id: r.Text(2), Size: r.Int(3)}
+		var row storedItem
+		if inlined < inlineTotalBytes {
+			row = newStoredItem(r[4:])
+			inlined += len(row.json)
+		}
+		item := ref
+		item.read = func(ctx context.Context) (jsontext.Value, error) { return p.read(ctx, ref, row, fallback) }
+		items = append(items, item)
+	}, "SELECT rollout_ordinal, turn_id, item_id, octet_length(item_json), "+p.itemColumns(small, ", NULL)")+
+		" FROM thread_items WHERE thread_id = ? AND rollout_ordinal BETWEEN ? AND ? "+rest, args...)
+	return items, err
+}
+
+// storedItem is an item's row. Codex keeps the times beside the JSON.
+type storedItem struct {
+	json                   []byte
+	startedAt, completedAt *int64
+}
+
+// itemColumns returns SQL for a storedItem, with each column between before and after.
+func (p *projection) itemColumns(before, after string) string {
+	return before + "CAST(item_json AS BLOB)" + after +
+		", " + before + p.state.Column("thread_items", "started_at_ms", "NULL") + after +
+		", " + before + p.state.Column("thread_items", "completed_at_ms", "NULL") + after
+}
+
+func newStoredItem(r database.Row) storedItem {
+	return storedItem{r.Bytes(0), database.Optional[int64](r, 1), database.Optional[int64](r, 2)}
+}
+
+func (p *projection) read(ctx context.Context, ref ItemRef, row storedItem, fallback recovery) (jsontext.Value, error) {
+	if row.json == nil && ref.Size <= maxStoredItemBytes {
+		found := false
+		err := p.db.Query(ctx, func(r database.Row) { row, found = newStoredItem(r), true },
+			"SELECT "+p.itemColumns("", "")+" FROM thread_items WHERE thread_id = ? AND rollout_ordinal = ?", p.rolloutID, ref.Ordinal)
+		if err != nil {
+			return nil, err
+		}
+		if !found {
+			return nil, rollout.ErrChanged
+		}
+	}
+	if item := soundObject(row.json); item != nil {
+		return row.withTimes(item), nil
+	}
+	if item, err := fallback(ctx, ref.turnID, ref.Ordinal); item != nil || err != nil {
+		return item, err
+	}
+	return LeftOut(ref.id, fmt.Sprintf("an unreadable item of %d bytes", ref.Size)), nil
+}
+
+func (s storedItem) withTimes(item []byte) []byte {
+	if s.startedAt == nil && s.completedAt == nil {
+		return item
+	}
+	item = item[: len(item)-1 : len(item)-1] // the row may be read again
+	if s.startedAt != nil {
+		item = strconv.AppendInt(append(item, `,"startedAtMs":`...), *s.startedAt, 10)
+	}
+	if s.completedAt != nil {
+		item = strconv.AppendInt(append(item, `,"completedAtMs":`...), *s.completedAt, 10)
+	}
+	return append(item, '}')
+}
+
+// soundObject returns text as a JSON object in valid UTF-8, or nil if it is no
+// object with members.
+func soundObject(text []byte) jsontext.Value {
+	value := jsontext.Value(bytes.TrimSpace(text))
+	if value.Kind() != '{' || !bytes.ContainsRune(value, '"') {
+		return nil
+	}
+	if value.IsValid() {
+		return value
+	}
+	value = value.Clone()
+	if value.Format(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) != nil {
+		return nil
+	}
+	return value
+}
+
+// LeftOut returns an item to stand in for what cannot be given. It is a message,
+// which every reader can show.
+func LeftOut(id, what string) jsontext.Value {
+	item, _ := json.Marshal(struct { // strings always encode
+		Type string `json:"type"`
+		ID   string `json:"id"`
+		Text string `json:"text"`
+	}{"agentMessage", id, "… [" + what + " left out]"}, jsontext.AllowInvalidUTF8(true))
+	return item
+}

@@ -1,0 +1,201 @@
+package storetest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// flushBytes is how much of a rollout is gathered before it is written.
+const flushBytes = 1 << 20
+
+// Turn describes a turn to add. Each text that is set makes an item, in this order.
+type Turn struct {
+	ID     string
+	Prompt string
+	// Image is the URL of an image sent with the prompt.
+	Image                      string
+	Reasoning, Command, Output string
+	Reply                      string
+	// Steps are further messages of the agent's, before Reply.
+	Steps []string
+	// Error makes the turn fail.
+	Error string
+	// Unfinished leaves out the turn's ending, as when it is running or Codex crashed.
+	Unfinished bool
+	StartedAt  time.Time
+}
+
+// file writes a rollout, and its rows in the history database.
+type file struct {
+	home              *Home
+	id, path          string
+	legacy, projected bool
+	pending           []byte
+	ordinal, offset   int64 // of the next record
+	turns             int
+	turnID            string // of the last turn
+	now               time.Time
+}
+
+func mode(legacy bool) string {
+	if legacy {
+		return "legacy"
+	}
+	return "paginated"
+}
+
+// object is fmt.Sprintf for JSON: each string comes out quoted.
+func object(format string, args ...any) jsontext.Value {
+	for i, arg := range args {
+		if s, ok := arg.(string); ok {
+			args[i], _ = jsontext.AppendQuote(nil, s) // an invalid byte becomes U+FFFD
+		}
+	}
+	return fmt.Appendf(nil, format, args...)
+}
+
+func (f *file) record(kind string, payload jsontext.Value) {
+	ordinal := jsontext.Value{}
+	if !f.legacy {
+		ordinal = object(`"ordinal":%d,`, f.ordinal)
+	}
+	line := object(`{"timestamp":%s,%s"type":%s,"payload":%s}`+"\n", f.now.UTC().Format("2006-01-02T15:04:05.000Z"), ordinal, kind, payload)
+	f.pending = append(f.pending, line...)
+	f.ordinal++
+	if f.offset += int64(len(line)); len(f.pending) > flushBytes {
+		f.flush()
+	}
+}
+
+func (f *file) flush() {
+	out, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	check(f.home.t, err)
+	_, err = out.Write(f.pending)
+	check(f.home.t, errors.Join(err, out.Close()))
+	f.pending = nil
+	f.project("INSERT OR REPLACE INTO thread_history_projection_state VALUES (?, ?, ?)", f.offset, f.ordinal)
+}
+
+// project runs SQL whose first parameter is the rollout's id.
+func (f *file) project(query string, args ...any) {
+	if f.projected {
+		f.home.ExecHistory(query, append([]any{f.id}, args...)...)
+	}
+}
+
+func (f *file) addHeader(thread Thread, created time.Time) {
+	source := jsontext.Value(thread.Source)
+	if !strings.HasPrefix(thread.Source, "{") {
+		source = object("%s", thread.Source)
+	}
+	f.now = created
+	f.record("session_meta", object(`{"session_id":%[1]s,"id":%[1]s,"timestamp":%s,"cwd":%s,"originator":%s,"cli_version":%s,`+
+		`"source":%s,"model_provider":%s,"history_mode":%s,"git":{"branch":"main"}}`,
+		f.id, created.Format(time.RFC3339), thread.Cwd, thread.Originator, f.home.version, source, thread.Provider, mode(f.legacy)))
+}
+
+func (f *file) addTurn(turn Turn) {
+	f.turns++
+	f.turnID, f.now = cmp.Or(turn.ID, fmt.Sprintf("turn-%d", f.turns)), turn.StartedAt
+	f.project(`INSERT INTO thread_turns (thread_id, turn_id, rollout_ordinal, rollout_byte_offset, started_at, status)
+		VALUES (?, ?, ?, ?, ?, 'inProgress')`, f.turnID, f.ordinal, f.offset, f.now.Unix())
+	f.record("event_msg", object(`{"type":"task_started","turn_id":%s,"started_at":%d}`, f.turnID, f.now.Unix()))
+	if turn.Prompt != "" {
+		f.addPrompt(turn.Prompt, turn.Image)
+	}
+	if turn.Reasoning != "" {
+		f.addReasoning(turn.Reasoning)
+	}
+	if turn.Command != "" {
+		f.addCommand(turn.Command, turn.Output)
+	}
+	for _, step := range turn.Steps {
+		f.addReply(step)
+	}
+	if turn.Reply != "" {
+		f.addReply(turn.Reply)
+	}
+	if !turn.Unfinished {
+		f.endTurn(turn.Error)
+	}
+}
+
+func (f *file) endTurn(message string) {
+	status, recorded, stored := "completed", jsontext.Value{}, any(nil)
+	if message != "" {
+		turnError := object(`{"message":%s}`, message)
+		status, recorded, stored = "failed", object(`"error":%s,`, turnError), string(turnError)
+	}
+	f.record("event_msg", object(`{"type":"task_complete","turn_id":%s,%s"started_at":%[3]d,"completed_at":%[3]d,"duration_ms":500}`,
+		f.turnID, recorded, f.now.Unix()))
+	f.project(`UPDATE thread_turns SET status = ?3, error_json = ?4, completed_at = started_at, duration_ms = 500,
+		rollout_end_ordinal = ?5, rollout_end_byte_offset = ?6 WHERE thread_id = ?1 AND turn_id = ?2`,
+		f.turnID, status, stored, f.ordinal-1, f.offset)
+}
+
+func (f *file) addPrompt(text, image string) {
+	var images, recorded, stored jsontext.Value
+	if image != "" {
+		images = object("%s", image)
+		recorded, stored = object(`,{"type":"image","image_url":%s}`, images), object(`,{"type":"image","url":%s}`, images)
+	}
+	if f.legacy {
+		f.record("event_msg", object(`{"type":"user_message","message":%s,"images":[%s],"local_images":[],"text_elements":[]}`, text, images))
+		return
+	}
+	const content = `"content":[{"type":"text","text":%s,"text_elements":[]}%s]`
+	f.addItem("userMessage", object(content, text, recorded), object(content, text, stored))
+}
+
+func (f *file) addReasoning(text string) {
+	if f.legacy {
+		f.record("event_msg", object(`{"type":"agent_reasoning","text":%s}`, text))
+		return
+	}
+	f.addItem("reasoning", object(`"summary_text":[%s],"raw_content":[]`, text), object(`"summary":[%s],"content":[]`, text))
+}
+
+func (f *file) addCommand(command, output string) {
+	call := f.itemID()
+	f.record("response_item", object(`{"type":"function_call","name":"exec_command","arguments":%s,"call_id":%s}`,
+		string(object(`{"cmd":%s}`, command)), call))
+	if !f.legacy {
+		f.addItem("commandExecution",
+			object(`"command":["/bin/bash","-c",%s],"cwd":"file:///tmp","parsed_cmd":[],"source":"agent","status":"completed",`+
+				`"aggregated_output":%s,"exit_code":0,"duration":{"secs":0,"nanos":0}`, command, output),
+			object(`"command":%s,"cwd":"/tmp","source":"agent","status":"completed","commandActions":[],`+
+				`"aggregatedOutput":%s,"exitCode":0,"durationMs":0`, "/bin/bash -c '"+command+"'", output))
+	}
+	f.record("response_item", object(`{"type":"function_call_output","call_id":%s,"output":%s}`,
+		call, "Wall time: 0.0000 seconds\nProcess exited with code 0\nOutput:\n"+output))
+}
+
+func (f *file) addReply(text string) {
+	if f.legacy {
+		f.record("event_msg", object(`{"type":"agent_message","message":%s}`, text))
+		return
+	}
+	f.addItem("agentMessage", object(`"content":[{"type":"Text","text":%s}]`, text), object(`"text":%s`, text))
+}
+
+func (f *file) itemID() string { return fmt.Sprintf("id-%d", f.ordinal) }
+
+// addItem takes an item's members as the rollout has them, and as the database does.
+func (f *file) addItem(kind string, recorded, stored jsontext.Value) {
+	id, ms := f.itemID(), f.now.UnixMilli()
+	columns, values := "", ""
+	if f.home.version != "0.154.0" {
+		columns, values = ", started_at_ms, completed_at_ms", ", ?5, ?5"
+	}
+	f.project(`INSERT INTO thread_items (thread_id, turn_id, item_id, rollout_ordinal, updated_at_ordinal, created_at_ms, item_type, item_json`+
+		columns+`) VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, ?7`+values+`)`,
+		f.turnID, id, f.ordinal, ms, kind, string(object(`{"type":%s,"id":%s,%s}`, kind, id, stored)))
+	f.record("event_msg", object(`{"type":"item_completed","thread_id":%s,"turn_id":%s,"item":{"type":%s,"id":%s,%s},"started_at_ms":%[6]d,"completed_at_ms":%[6]d}`,
+		f.id, f.turnID, strings.ToUpper(kind[:1])+kind[1:], id, recorded, ms))
+}

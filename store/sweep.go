@@ -1,0 +1,294 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"codex-node/store/rollout"
+	"codex-node/store/stamp"
+)
+
+// A sweep's work is counted and not timed, so that what a first list holds does
+// not depend on the machine's load.
+const (
+	nameWork   = 1 // a name looked up, or a stat
+	headerWork = 4 // the start of a rollout read
+	// patience is the work that a list waits for: a few milliseconds of names,
+	// or a home of 200 rollouts with no database.
+	patience = 1024
+	// namesPerLookup is how much of a folder is held at once.
+	namesPerLookup = 256
+	// maxDepth is the levels searched under sessions. Codex uses three.
+	maxDepth = 8
+	// maxSentinels is how many folders, and how many strays, each list checks.
+	maxSentinels = 6
+)
+
+// sweeper walks the sessions folder, newest first. It remembers only folders
+// and strays, and reads again only those whose stamp has changed.
+type sweeper struct {
+	strays  *strays
+	root    *folder
+	changed bool // since found was made
+	found   findings
+
+	// These belong to one sweep.
+	list           *List
+	enough         func()
+	work, nextShow int
+}
+
+type folder struct {
+	name    string // inside the home
+	stamp   stamp.Stamp
+	watched bool
+	folders []*folder // newest first
+	files   map[string]*strayFile
+}
+
+type strayFile struct {
+	name     string // inside the home, as on disk
+	threadID string
+	// order rises with each revert of the thread, whose latest file counts.
+	order  string
+	stamp  stamp.Stamp
+	thread *Thread // nil when hidden or unreadable
+}
+
+func newSweeper(s *strays) *sweeper {
+	return &sweeper{strays: s, root: &folder{name: sessionsDir}}
+}
+
+// distrust makes the next sweep read every folder.
+func (w *sweeper) distrust() {
+	w.root.walk(func(f *folder) { f.stamp = stamp.Stamp{} })
+}
+
+func (f *folder) walk(visit func(*folder)) {
+	visit(f)
+	for _, child := range f.folders {
+		child.walk(visit)
+	}
+}
+
+// sweep calls enough when it has done the work that a list waits for.
+func (w *sweeper) sweep(ctx context.Context, l *List, enough func()) error {
+	w.list, w.enough, w.work, w.nextShow = l, enough, 0, patience
+	defer w.publish()
+	return w.visit(ctx, w.root, 0)
+}
+
+// spend counts work, and shows the findings each time it has doubled.
+func (w *sweeper) spend(ctx context.Context, work int) error {
+	if w.work += work; w.work > w.nextShow {
+		w.nextShow *= 2
+		w.publish()
+		w.enough()
+	}
+	return ctx.Err()
+}
+
+func (w *sweeper) visit(ctx context.Context, f *folder, depth int) error {
+	where := w.list.home.path(f.name)
+	now := stamp.Of(where)
+	if !f.stamp.Holds(now) {
+		if !f.watched || !f.stamp.SameFile(now) {
+			f.watched = w.strays.watchFolder(where)
+		}
+		if err := w.readFolder(ctx, f, depth); err != nil {
+			return err
+		}
+		f.stamp = now
+	}
+	if err := w.spend(ctx, nameWork); err != nil {
+		return err
+	}
+	for _, child := range f.folders {
+		if err := w.visit(ctx, child, depth+1); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(f.files))) {
+		if err := w.spend(ctx, w.visitFile(ctx, f.files[name])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readFolder finds a folder's subfolders and strays. One that cannot be read is
+// taken as empty, since it must not cost the list.
+func (w *sweeper) readFolder(ctx context.Context, f *folder, depth int) error {
+	known := map[string]*folder{}
+	for _, child := range f.folders {
+		known[child.name] = child
+	}
+	var folders []*folder
+	files := map[string]*strayFile{}
+	for entries := range readEntries(w.list.home.path(f.name)) {
+		for _, entry := range entries {
+			if entry.IsDir() && depth < maxDepth {
+				name := f.name + "/" + entry.Name()
+				folders = append(folders, cmp.Or(known[name], &folder{name: name}))
+			}
+		}
+		if err := w.addStrays(ctx, f, entries, files); err != nil {
+			return err
+		}
+	}
+	slices.SortFunc(folders, func(a, b *folder) int { return strings.Compare(b.name, a.name) })
+	w.changed = w.changed || !maps.Equal(files, f.files) ||
+		len(w.found.threads) > 0 && !slices.Equal(folders, f.folders)
+	f.folders, f.files = folders, files
+	return nil
+}
+
+// readEntries yields a folder's entries a few at a time, in no order.
+func readEntries(path string) func(yield func([]fs.DirEntry) bool) {
+	return func(yield func([]fs.DirEntry) bool) {
+		dir, err := os.Open(path)
+		if err != nil {
+			return
+		}
+		defer dir.Close()
+		for !errors.Is(err, io.EOF) {
+			var entries []fs.DirEntry
+			if entries, err = dir.ReadDir(namesPerLookup); len(entries) == 0 || !yield(entries) {
+				return
+			}
+		}
+	}
+}
+
+func (w *sweeper) addStrays(ctx context.Context, f *folder, entries []fs.DirEntry, files map[string]*strayFile) error {
+	var ids, names []string
+	for _, entry := range entries {
+		if id, _, ok := parseRolloutName(entry.Name()); ok && entry.Type().IsRegular() {
+			ids, names = append(ids, id), append(names, entry.Name())
+		}
+	}
+	rowless, err := w.list.rowless(ctx, ids)
+	if err != nil {
+		return err
+	}
+	for i, name := range names {
+		if rowless[ids[i]] {
+			_, order, _ := strings.Cut(strings.TrimSuffix(name, compressedSuffix), "_")
+			files[name] = cmp.Or(f.files[name], &strayFile{name: path.Join(f.name, name), threadID: ids[i], order: order})
+		}
+	}
+	return w.spend(ctx, len(entries)*nameWork)
+}
+
+// visitFile reads a stray again if it has changed, and returns the work done.
+func (w *sweeper) visitFile(ctx context.Context, file *strayFile) int {
+	now := stamp.Of(w.list.home.path(file.name))
+	if file.stamp.Holds(now) {
+		return nameWork
+	}
+	t, err := w.list.describe(ctx, file)
+	if errors.Is(err, fs.ErrNotExist) && file.thread != nil {
+		return nameWork // being compressed or moved, which its folder will show
+	}
+	if err == nil {
+		file.stamp = now
+	}
+	w.changed = w.changed || t != nil || file.thread != nil
+	file.thread = t
+	return headerWork
+}
+
+// describe makes a thread from a rollout's first records, or nil if it is hidden.
+func (l *List) describe(ctx context.Context, file *strayFile) (*Thread, error) {
+	name := strings.TrimSuffix(file.name, compressedSuffix)
+	summary, err := rollout.ReadSummary(ctx, l.home.path(name))
+	if err != nil {
+		return nil, err
+	}
+	paginated, knownMode := parseMode(summary.HistoryMode)
+	source := sourceName(summary.Source)
+	if !knownMode || source == "" || summary.Attached || summary.Originator == hiddenOriginator ||
+		summary.ID != "" && !strings.EqualFold(summary.ID, file.threadID) {
+		return nil, nil
+	}
+	preview := cmp.Or(l.inheritedPreview(ctx, name, summary.Header), summary.Preview)
+	if preview == "" {
+		return nil, nil
+	}
+	return &Thread{
+		Ref: Ref{
+			Position:  Position{RecencyMs: summary.ModifiedAt.UnixMilli(), ID: file.threadID},
+			file:      name,
+			paginated: paginated,
+			lockless:  !paginated && takesNoLocks(summary.CLIVersion),
+		},
+		Preview:       preview,
+		Cwd:           CleanCwd(summary.Cwd),
+		Source:        source,
+		ModelProvider: summary.ModelProvider,
+		CLIVersion:    summary.CLIVersion,
+		GitBranch:     summary.GitBranch,
+		CreatedAt:     cmp.Or(summary.CreatedAt, summary.ModifiedAt),
+		UpdatedAt:     summary.ModifiedAt,
+	}, nil
+}
+
+// inheritedPreview returns the first message of a thread whose rollout
+// continues others, or "".
+func (l *List) inheritedPreview(ctx context.Context, file string, header rollout.Header) string {
+	for _, ancestor := range slices.Backward(l.lineage(ctx, file, header)[1:]) {
+		if ancestor.file == "" {
+			continue
+		}
+		if summary, err := rollout.ReadSummary(ctx, l.home.path(ancestor.file)); err == nil && summary.Preview != "" {
+			return summary.Preview
+		}
+	}
+	return ""
+}
+
+func (w *sweeper) publish() {
+	var sentinels []sentinel
+	var newest []*strayFile
+	w.root.walk(func(f *folder) {
+		if len(sentinels) < maxSentinels {
+			sentinels = append(sentinels, sentinel{w.list.home.path(f.name), f.stamp})
+		}
+		newest = slices.AppendSeq(newest, maps.Values(f.files))
+	})
+	if w.changed {
+		w.found, w.changed = gather(newest, w.found.version+1), false
+	}
+	slices.SortFunc(newest, func(a, b *strayFile) int { return b.stamp.ModTime().Compare(a.stamp.ModTime()) })
+	for _, file := range newest[:min(len(newest), maxSentinels)] {
+		sentinels = append(sentinels, sentinel{w.list.home.path(file.name), file.stamp})
+	}
+	w.found.sentinels = sentinels
+	w.strays.publish(w.found)
+}
+
+// gather makes one thread of all the files that share its id.
+func gather(files []*strayFile, version uint64) findings {
+	latest := map[string]*strayFile{}
+	for _, file := range files {
+		other := latest[file.threadID]
+		if file.thread != nil && (other == nil || cmp.Or(cmp.Compare(file.order, other.order),
+			other.thread.Compare(file.thread.Position), cmp.Compare(other.name, file.name)) > 0) {
+			latest[file.threadID] = file
+		}
+	}
+	found := findings{version: version, byID: make(map[string]*Thread, len(latest))}
+	for id, file := range latest {
+		found.byID[id] = file.thread
+	}
+	found.threads = slices.SortedFunc(maps.Values(found.byID), func(a, b *Thread) int { return a.Compare(b.Position) })
+	return found
+}
