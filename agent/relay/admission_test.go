@@ -86,12 +86,9 @@ func TestA403IsExplainedAndNotRetried(t *testing.T) {
 	r := relaytest.Start(t, url)
 	_, err := relay.Dial(t.Context(), r.Address)
 	expectSetupError(t, err, "openclaw config set gateway.trustedProxies")
-	if err := server.Probe(t.Context(), link.Gateway{URL: url}); err == nil || !strings.Contains(err.Error(), "gateway.trustedProxies") {
-		t.Errorf("Probe: %v", err)
-	}
 	r.Stop()
-	if requests.Load() != 2 || unmarked.Load() != 0 {
-		t.Errorf("%d requests, %d without the mark; want one for each attempt", requests.Load(), unmarked.Load())
+	if requests.Load() != 1 || unmarked.Load() != 0 {
+		t.Errorf("%d requests, %d without the mark; want one, with it", requests.Load(), unmarked.Load())
 	}
 }
 

@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"os"
 	"runtime/debug"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -14,6 +17,7 @@ import (
 	"codex-node/agent/link"
 	"codex-node/agent/relay"
 	"codex-node/agent/relay/server"
+	"codex-node/packaging"
 )
 
 // relayFlags are those of `relay` and `relay install`.
@@ -33,7 +37,8 @@ func addRelayFlags(cmd *cobra.Command) *relayFlags {
 
 func (f *relayFlags) check() error {
 	f.listen, f.gateway.URL = strings.TrimSpace(f.listen), strings.TrimSpace(f.gateway.URL)
-	if _, port, err := net.SplitHostPort(f.listen); err != nil || port == "" {
+	_, port, _ := net.SplitHostPort(f.listen)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 		return errors.New("--listen needs HOST:PORT or :PORT, such as --listen :18790")
 	}
 	if err := f.gateway.Check(); err != nil {
@@ -42,13 +47,31 @@ func (f *relayFlags) check() error {
 	return nil
 }
 
-// addressForNodes names this computer if the relay listens on every interface.
-func addressForNodes(listen string, port int, certificate []byte) (relay.Address, error) {
-	host, _, err := net.SplitHostPort(listen)
+// relayAddress is that of a relay on listen. If that is every interface, its
+// host is anyHost.
+func relayAddress(listen string, certificate tls.Certificate, anyHost string) relay.Address {
+	host, port, _ := net.SplitHostPort(listen)
 	if host == "" || net.ParseIP(host).IsUnspecified() {
-		host, err = os.Hostname()
+		host = anyHost
 	}
-	return relay.Address{HostPort: net.JoinHostPort(host, fmt.Sprint(port)), Fingerprint: link.Fingerprint(certificate)}, err
+	return relay.Address{HostPort: net.JoinHostPort(host, port), Fingerprint: link.Fingerprint(certificate.Certificate[0])}
+}
+
+// addressForNodes is the relay's address as other computers are likely to reach it.
+func addressForNodes(listen string, certificate tls.Certificate) relay.Address {
+	name, _ := os.Hostname()
+	return relayAddress(listen, certificate, cmp.Or(name, "localhost"))
+}
+
+// relayStateDir is the folder that holds the relay's certificate.
+func relayStateDir(where *places, installed packaging.Definition) (string, error) {
+	inherited := *where
+	inherited.stateDirFlag = cmp.Or(where.stateDirFlag, os.Getenv("CODEX_NODE_STATE_DIR"), installed.Flag("--state-dir"))
+	dir, err := inherited.stateDir()
+	if err != nil {
+		return "", err
+	}
+	return dir, refuseOthersFolder(dir)
 }
 
 func newRelayCommand(where *places) *cobra.Command {
@@ -68,6 +91,7 @@ Gateway must list the relay as a proxy:
 	}
 	flags := addRelayFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return runRelay(cmd, where, flags) }
+	cmd.AddCommand(newRelayServiceCommands(where)...)
 	return cmd
 }
 
@@ -75,7 +99,7 @@ func runRelay(cmd *cobra.Command, where *places, flags *relayFlags) error {
 	if err := flags.check(); err != nil {
 		return err
 	}
-	dir, err := where.stateDir()
+	dir, err := relayStateDir(where, packaging.Definition{})
 	if err != nil {
 		return err
 	}
@@ -88,10 +112,9 @@ func runRelay(cmd *cobra.Command, where *places, flags *relayFlags) error {
 		return err
 	}
 	defer listener.Close()
-	address, err := addressForNodes(flags.listen, listener.Addr().(*net.TCPAddr).Port, certificate.Certificate[0])
-	if err != nil {
-		return err
-	}
+	// The host as it was typed, with the port that the system chose for :0.
+	host, _, _ := net.SplitHostPort(flags.listen)
+	address := addressForNodes(net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)), certificate)
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 	log.Info("relay listening", "listen", listener.Addr().String(), "gateway", flags.gateway.URL)
 	fmt.Fprintln(cmd.OutOrStdout(), address)

@@ -42,7 +42,7 @@ func (w *window) size(now time.Time) int {
 // measure learns from a piece whose receipt has just come.
 func (w *window) measure(p piece, now time.Time) {
 	took := max(now.Sub(p.sentAt), time.Microsecond)
-	alone := p.inFlight == p.size
+	alone := p.inFlight <= max(p.size, expressBytes)
 	if took < w.roundTrip || w.roundTrip == 0 || alone && now.Sub(w.roundTripAt) > measurementLife {
 		w.roundTrip, w.roundTripAt = took, now
 	}

@@ -79,13 +79,9 @@ func (s *server) upgrade(ctx context.Context, node *tls.Conn, as netip.Addr) (*l
 	if kind != mux.Hello || string(version) != mux.Version {
 		return nil, &refusal{kind: mux.Refused, reason: fmt.Sprintf("it speaks %s, and the node %q; upgrade the older of the two", mux.Version, version)}
 	}
-	return dialGateway(ctx, s.Gateway, as)
-}
-
-// dialGateway is the only way to the Gateway, and always names a remote peer.
-// Without that the Gateway would trust the connection as local.
-func dialGateway(ctx context.Context, g link.Gateway, as netip.Addr) (*link.Socket, error) {
-	gateway, err := link.DialFor(ctx, g, as)
+	// This is the only way to the Gateway, and it always names a remote peer.
+	// Without that the Gateway would trust the connection as local.
+	gateway, err := link.DialFor(ctx, s.Gateway, as)
 	if errors.Is(err, link.ErrUntrustedProxy) {
 		return nil, &refusal{kind: mux.Refused, reason: link.ErrUntrustedProxy.Error() +
 			`; on the Gateway's host, add the address that the relay dials from to gateway.trustedProxies: ` +
@@ -95,15 +91,6 @@ func dialGateway(ctx context.Context, g link.Gateway, as netip.Addr) (*link.Sock
 		return nil, &refusal{mux.Unavailable, "it cannot reach the Gateway; the relay's log has the cause", err}
 	}
 	return gateway, nil
-}
-
-// Probe reports whether the Gateway would take a connection from the relay.
-func Probe(ctx context.Context, g link.Gateway) error {
-	gateway, err := dialGateway(ctx, g, standIn(maxLinks))
-	if err != nil {
-		return err
-	}
-	return gateway.Close()
 }
 
 func introduce(node *tls.Conn, gateway *link.Socket) error {
