@@ -60,7 +60,7 @@ type strayFile struct {
 	// order rises with each revert of the thread, whose latest file counts.
 	order  string
 	stamp  stamp.Stamp
-	thread *Thread // nil when hidden or unreadable
+	thread *Thread // nil when of a hidden kind, or unreadable
 }
 
 func newSweeper(s *strays) *sweeper {
@@ -206,7 +206,7 @@ func (w *sweeper) visitFile(ctx context.Context, file *strayFile) int {
 	return headerWork
 }
 
-// describe makes a thread from a rollout's first records, or nil if it is hidden.
+// describe makes a thread from a rollout's first records, or nil if it is of a hidden kind.
 func (l *List) describe(ctx context.Context, file *strayFile) (*Thread, error) {
 	name := strings.TrimSuffix(file.name, compressedSuffix)
 	summary, err := rollout.ReadSummary(ctx, l.home.path(name))
@@ -219,10 +219,6 @@ func (l *List) describe(ctx context.Context, file *strayFile) (*Thread, error) {
 		summary.ID != "" && !strings.EqualFold(summary.ID, file.threadID) {
 		return nil, nil
 	}
-	preview := cmp.Or(l.inheritedPreview(ctx, name, summary.Header), summary.Preview)
-	if preview == "" {
-		return nil, nil
-	}
 	return &Thread{
 		Ref: Ref{
 			Position:  Position{RecencyMs: summary.ModifiedAt.UnixMilli(), ID: file.threadID},
@@ -230,7 +226,7 @@ func (l *List) describe(ctx context.Context, file *strayFile) (*Thread, error) {
 			paginated: paginated,
 			lockless:  !paginated && takesNoLocks(summary.CLIVersion),
 		},
-		Preview:       preview,
+		Preview:       cmp.Or(l.inheritedPreview(ctx, name, summary.Header), summary.Preview),
 		Cwd:           CleanCwd(summary.Cwd),
 		Source:        source,
 		ModelProvider: summary.ModelProvider,
@@ -275,19 +271,22 @@ func (w *sweeper) publish() {
 	w.strays.publish(w.found)
 }
 
-// gather makes one thread of all the files that share its id.
+// gather makes one thread of all the files that share its id. The latest
+// counts, but a revert of every turn leaves the preview in an earlier one.
 func gather(files []*strayFile, version uint64) findings {
-	latest := map[string]*strayFile{}
+	files = slices.DeleteFunc(slices.Clone(files), func(file *strayFile) bool { return file.thread == nil })
+	slices.SortFunc(files, func(a, b *strayFile) int {
+		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.thread.RecencyMs, b.thread.RecencyMs), cmp.Compare(a.name, b.name))
+	})
+	found := findings{version: version, byID: make(map[string]*Thread, len(files))}
 	for _, file := range files {
-		other := latest[file.threadID]
-		if file.thread != nil && (other == nil || cmp.Or(cmp.Compare(file.order, other.order),
-			other.thread.Compare(file.thread.Position), cmp.Compare(other.name, file.name)) > 0) {
-			latest[file.threadID] = file
+		if earlier := found.byID[file.threadID]; file.thread.Preview != "" {
+			found.byID[file.threadID] = file.thread
+		} else if earlier != nil {
+			reverted := *file.thread
+			reverted.Preview = earlier.Preview
+			found.byID[file.threadID] = &reverted
 		}
-	}
-	found := findings{version: version, byID: make(map[string]*Thread, len(latest))}
-	for id, file := range latest {
-		found.byID[id] = file.thread
 	}
 	found.threads = slices.SortedFunc(maps.Values(found.byID), func(a, b *Thread) int { return a.Compare(b.Position) })
 	return found

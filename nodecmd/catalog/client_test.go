@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -51,13 +52,24 @@ func openWith(t testing.TB, options store.Options) *client {
 // serve reads a home as the service does.
 func serve(t testing.TB, dir string) *client {
 	c := open(t, dir)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		c.home.Run(t.Context())
-	}()
-	t.Cleanup(func() { <-done })
+	t.Cleanup(c.run())
 	return c
+}
+
+// run starts the background work, and returns once it has begun.
+func (c *client) run() (stop func()) {
+	ctx, cancel := context.WithCancel(c.t.Context())
+	var running sync.WaitGroup
+	started := make(chan struct{})
+	running.Go(func() {
+		close(started)
+		c.home.Run(ctx)
+	})
+	<-started
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 type (

@@ -53,8 +53,11 @@ func mode(legacy bool) string {
 // object is fmt.Sprintf for JSON: each string comes out quoted.
 func object(format string, args ...any) jsontext.Value {
 	for i, arg := range args {
-		if s, ok := arg.(string); ok {
-			args[i], _ = jsontext.AppendQuote(nil, s) // an invalid byte becomes U+FFFD
+		switch arg := arg.(type) {
+		case string:
+			args[i], _ = jsontext.AppendQuote(nil, arg) // an invalid byte becomes U+FFFD
+		case jsontext.Value:
+			args[i] = []byte(arg) // or an empty one would print as null
 		}
 	}
 	return fmt.Appendf(nil, format, args...)

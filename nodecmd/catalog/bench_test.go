@@ -1,0 +1,158 @@
+package catalog_test
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"codex-node/nodecmd/catalog"
+	"codex-node/store"
+	"codex-node/store/storetest"
+)
+
+func (c *client) raw(do command, params string) jsontext.Value {
+	payload, err := do(c.t.Context(), []byte(params))
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	return payload
+}
+
+// nextCursor reads a reply's cursor without the cost of decoding the rest.
+func nextCursor(payload jsontext.Value) string {
+	_, rest, _ := strings.Cut(string(payload[max(len(payload)-500, 0):]), `"nextCursor":"`)
+	cursor, _, _ := strings.Cut(rest, `"`)
+	return cursor
+}
+
+func (c *client) walkRaw() {
+	for cursor := nextCursor(c.raw(c.ListThreads, `{"limit":100}`)); cursor != ""; {
+		cursor = nextCursor(c.raw(c.ListThreads, `{"limit":100,"cursor":"`+cursor+`"}`))
+	}
+}
+
+// settled returns a service whose first search for rollouts is over.
+func settled(b *testing.B, dir string) *client {
+	c := serve(b, dir)
+	same(b, "faults", nil, c.home.Diagnose(b.Context()).Faults)
+	return c
+}
+
+func benchmarkFirstPage(b *testing.B, dir string) {
+	for b.Loop() {
+		home := store.Open(store.Options{Dir: dir})
+		c := client{catalog.New(home), b, home}
+		stop := c.run()
+		c.raw(c.ListThreads, `{}`)
+		b.StopTimer()
+		stop()
+		check(b, home.Close())
+		b.StartTimer()
+	}
+}
+
+func liveHeap() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc) / (1 << 20)
+}
+
+func BenchmarkTenThousandThreads(b *testing.B) {
+	home := storetest.New(b)
+	ids := home.AddMany(10_000, nil)
+	home.Close()
+	commit := func(b *testing.B) {
+		b.StopTimer()
+		home.Exec("UPDATE threads SET tokens_used = tokens_used + 1 WHERE id = ?", ids[0])
+		b.StartTimer()
+	}
+	requests := []struct {
+		name string
+		do   func(c *client, i int)
+	}{
+		{"page", func(c *client, _ int) { c.raw(c.ListThreads, `{"limit":50}`) }},
+		{"search", func(c *client, i int) { c.raw(c.ListThreads, fmt.Sprintf(`{"searchTerm":"task %06d"}`, i%len(ids))) }},
+		{"walk", func(c *client, _ int) { c.walkRaw() }},
+		{"small turns", func(c *client, i int) { c.raw(c.ListTurns, `{"threadId":"`+ids[i%len(ids)]+`"}`) }},
+		{"small transcript", func(c *client, i int) { c.raw(c.ReadTranscript, `{"threadId":"`+ids[i%len(ids)]+`"}`) }},
+	}
+	for _, request := range requests {
+		for _, busy := range []bool{false, true} {
+			b.Run(request.name+map[bool]string{true: " after a commit"}[busy], func(b *testing.B) {
+				c := settled(b, home.Dir)
+				request.do(c, 0)
+				b.ReportAllocs()
+				for i := 1; b.Loop(); i++ {
+					if busy {
+						commit(b)
+					}
+					request.do(c, i)
+				}
+			})
+		}
+	}
+	b.Run("first page", func(b *testing.B) { benchmarkFirstPage(b, home.Dir) })
+	b.Run("command line", func(b *testing.B) {
+		for b.Loop() {
+			c := open(b, home.Dir)
+			c.raw(c.ListThreads, `{}`)
+			check(b, c.home.Close())
+		}
+	})
+	b.Run("first walk", func(b *testing.B) {
+		for b.Loop() {
+			b.StopTimer()
+			before, c := liveHeap(), settled(b, home.Dir)
+			b.StartTimer()
+			c.walkRaw()
+			b.StopTimer()
+			b.ReportMetric(liveHeap()-before, "kept-MiB")
+			runtime.KeepAlive(c)
+			b.StartTimer()
+		}
+	})
+}
+
+func BenchmarkMostlyHiddenThreads(b *testing.B) {
+	for _, version := range []string{"0.143.0", "0.177.4"} {
+		home := storetest.NewVersion(b, version)
+		home.AddMany(1000, nil)
+		addHiddenRows(home, 99_000)
+		home.Close()
+		b.Run(version, func(b *testing.B) { benchmarkFirstPage(b, home.Dir) })
+	}
+}
+
+func BenchmarkMillionCharacterTitles(b *testing.B) {
+	for _, legacy := range []bool{false, true} {
+		home := storetest.New(b)
+		home.AddMany(60, func(int) storetest.Thread { return storetest.Thread{Legacy: legacy} })
+		home.Exec("UPDATE threads SET title = ?1, preview = ?1, first_user_message = ?1", strings.Repeat("Fix it é. ", 100_000))
+		home.Close()
+		b.Run(fmt.Sprint("legacy=", legacy), func(b *testing.B) { benchmarkFirstPage(b, home.Dir) })
+	}
+}
+
+// BenchmarkLargePage reads 20 turns that take 2.6 MB.
+func BenchmarkLargePage(b *testing.B) {
+	output := strings.Repeat("socket buffer token index schema ledger vector 0a1b2c3d\n", 2300)
+	home := storetest.New(b)
+	id := home.Add(storetest.Thread{Turns: slices.Repeat([]storetest.Turn{{
+		Prompt: "Go on", Reasoning: "Reading", Command: "cat output.txt", Output: output, Reply: "Done.",
+	}}, 100)}).ID
+	c := settled(b, home.Dir)
+	for name, do := range map[string]command{"turns": c.ListTurns, "transcript": c.ReadTranscript} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				b.SetBytes(int64(len(c.raw(do, `{"threadId":"`+id+`"}`))))
+			}
+		})
+	}
+}
