@@ -85,7 +85,7 @@ func (k *knownActivity) update(ctx context.Context, file *lines.File) error {
 		}
 		limit = from
 	}
-	if floor == searched || k.Unfinished {
+	if floor == searched {
 		return nil
 	}
 	// Only a turn writes this much without an ending.
@@ -112,7 +112,7 @@ func (k *knownActivity) search(ctx context.Context, file *lines.File, from, limi
 }
 
 func boundsTurn(kind record.Kind) bool {
-	return kind == record.TurnStarted || kind == record.TurnComplete || kind == record.TurnAborted || kind == record.RolledBack
+	return startsOrEnds(kind) || kind == record.RolledBack
 }
 
 func activityAfter(r record.Record) Activity {

@@ -1,6 +1,8 @@
 package rollout
 
 import (
+	"bytes"
+
 	"codex-node/store/rollout/internal/item"
 	"codex-node/store/rollout/internal/record"
 )
@@ -20,7 +22,7 @@ func addedFact(f fact, r record.Record) fact {
 	case record.Call:
 		if r.Get("name").Is(item.StdinTool) {
 			arguments := item.Arguments(r.Payload).Object()
-			f.session, f.poll = keyOf(arguments.Get("session_id")), !arguments.Get("chars").HasText()
+			f.session, f.poll = keyOf(bytes.Trim(arguments.Get("session_id"), `"`)), !arguments.Get("chars").HasText()
 		}
 	case record.CallOutput:
 		if session := item.RunningSession(r.Get("output")); session != nil {

@@ -12,9 +12,9 @@ import (
 
 const (
 	// maxCached is how many files' indexes are kept: more than anyone reads at once.
-	maxCached = 32
-	// cacheBudget is how many bytes they may take together. The one used last stays
-	// whatever its size.
+	maxCached = 128
+	// cacheBudget is how many bytes they may take together, leaving aside the largest:
+	// that one costs the most to make again.
 	cacheBudget = 16 << 20
 	// maxLongReads is how many long passes run at once. Each has buffers of several
 	// MiB, and more would only share the same processors.
@@ -35,6 +35,8 @@ type Cache struct {
 }
 
 type entry struct {
+	path string
+
 	lastUse, weight int64 // guarded by Cache.mu
 
 	turn  *semaphore.Weighted // a lock whose waiters can give up
@@ -78,6 +80,8 @@ func (c *Cache) refresh(ctx context.Context, e *entry, file *lines.File) error {
 		switch change := x.version.compare(file); {
 		case change == same && x.snapshot != nil:
 			return nil
+		case change != replaced && x.refused:
+			return ErrTooLarge
 		case change == replaced || change == grown && !x.canGrow(file):
 			x = nil
 		}
@@ -91,9 +95,10 @@ func (c *Cache) refresh(ctx context.Context, e *entry, file *lines.File) error {
 		}
 	}
 	err := c.inTurn(ctx, file.Info.Size()-x.storedRead(file), func() error { return x.extend(ctx, file) })
-	if !errors.Is(err, ErrTooLarge) {
-		e.index = x
+	if errors.Is(err, ErrTooLarge) {
+		x = &index{version: x.version, refused: true}
 	}
+	e.index = x
 	return err
 }
 
@@ -113,7 +118,7 @@ func (c *Cache) entry(path string) *entry {
 	defer c.mu.Unlock()
 	e := c.entries[path]
 	if e == nil {
-		e = &entry{turn: semaphore.NewWeighted(1)}
+		e = &entry{path: path, turn: semaphore.NewWeighted(1)}
 		c.entries[path] = e
 	}
 	c.uses++
@@ -131,20 +136,19 @@ func (c *Cache) weigh(used *entry) {
 	if used.index != nil {
 		used.weight = used.index.weight + used.index.keptWeight
 	}
-	for len(c.entries) > 1 {
-		var (
-			total  int64
-			oldest string
-		)
-		for path, e := range c.entries {
-			total += e.weight
-			if oldest == "" || e.lastUse < c.entries[oldest].lastUse {
-				oldest = path
+	c.entries[used.path] = used // other reads may have pushed it out during a long pass
+	for {
+		var total, largest int64
+		oldest := used
+		for _, e := range c.entries {
+			total, largest = total+e.weight, max(largest, e.weight)
+			if e.lastUse < oldest.lastUse {
+				oldest = e
 			}
 		}
-		if total <= cacheBudget && len(c.entries) <= maxCached {
+		if total-largest <= cacheBudget && len(c.entries) <= maxCached {
 			return
 		}
-		delete(c.entries, oldest)
+		delete(c.entries, oldest.path)
 	}
 }

@@ -52,18 +52,20 @@ func addedKeyOf(id []byte) uint64 { return maphash.Bytes(seed, id)&^1 | 2 }
 
 // readFact reads the scanner's current line. The fact's kind is Other if the line
 // has no bearing on the index. skimmed says that the line was not checked.
-func readFact(scanner *lines.Scanner, paginated bool) (f fact, skimmed bool) {
+func readFact(scanner *lines.Scanner, parser *record.Parser, paginated bool) (f fact, skimmed bool) {
 	kind, head := peek(scanner)
 	if !matters(kind, head, paginated) {
 		return fact{}, false
 	}
 	var r record.Record
 	if len(head) > skimSize {
-		r, skimmed = skim(kind, head[:skimSize], paginated)
+		r, skimmed = skim(parser, kind, head[:skimSize], paginated)
 	}
 	if !skimmed {
-		line, _ := scanner.Line()
-		r = record.Parse(line)
+		// A damaged line may hold another kind of record than it begins with.
+		if r = parser.Parse(scanner.Line()); r.Kind != kind && !matters(r.Kind, nil, paginated) {
+			return fact{}, false
+		}
 	}
 	if paginated {
 		return paginatedFact(r), skimmed
@@ -84,7 +86,7 @@ func peek(scanner *lines.Scanner) (record.Kind, []byte) {
 
 func matters(kind record.Kind, head []byte, paginated bool) bool {
 	if paginated {
-		return kind == record.ItemCompleted || boundsTurn(kind) && kind != record.RolledBack
+		return kind == record.ItemCompleted || startsOrEnds(kind)
 	}
 	switch kind {
 	case record.Other, record.SessionMeta, record.GoalUpdated:
@@ -96,23 +98,28 @@ func matters(kind record.Kind, head []byte, paginated bool) bool {
 	}
 }
 
+func startsOrEnds(kind record.Kind) bool {
+	return kind == record.TurnStarted || kind == record.TurnComplete || kind == record.TurnAborted
+}
+
 // skim returns the beginning of a record, and whether that is all a fact needs.
-func skim(kind record.Kind, head []byte, paginated bool) (r record.Record, enough bool) {
+func skim(parser *record.Parser, kind record.Kind, head []byte, paginated bool) (r record.Record, enough bool) {
 	switch kind {
 	case record.Compacted:
-		r = record.Skim(kind, head)
+		r = parser.Skim(kind, head)
 		return r, r.Get("message") != nil
 	case record.CallOutput:
-		r = record.Skim(kind, head)
+		r = parser.Skim(kind, head)
 		return r, r.Get("call_id").IsString() && r.Get("output") != nil
 	case record.CommandEnd:
-		r = record.Skim(kind, head)
+		r = parser.Skim(kind, head)
 		return r, r.Get("call_id").IsString() && r.Get("aggregated_output").Or(r.Get("stdout")) != nil
 	case record.ItemCompleted:
-		r = record.Skim(kind, head)
+		r = parser.Skim(kind, head)
 		carried := r.Get("item").Object()
-		return r, r.Get("turn_id").IsString() && carried.Get("id").IsString() && carried.Get("type").Is("CommandExecution") &&
-			(r.Ordinal != nil || !paginated)
+		_, hasOrdinal := r.Ordinal()
+		return r, carried.Get("type").Is("CommandExecution") && carried.Get("id").IsString() &&
+			r.Get("turn_id").IsString() && (hasOrdinal || !paginated)
 	default:
 		return r, false
 	}
@@ -122,7 +129,7 @@ func skim(kind record.Kind, head []byte, paginated bool) (r record.Record, enoug
 func factOf(r record.Record) fact {
 	turnID := r.Get("turn_id")
 	f := fact{kind: r.Kind, turnID: turnID.Text(), hasTurnID: turnID.IsString()}
-	if !boundsTurn(r.Kind) || r.Kind == record.RolledBack {
+	if !startsOrEnds(r.Kind) {
 		return f
 	}
 	f.turn = &Turn{
@@ -167,7 +174,7 @@ func paginatedFact(r record.Record) fact {
 	if !f.hasTurnID {
 		return fact{}
 	}
-	f.ordinal, _ = r.Ordinal.Int()
+	f.ordinal, _ = r.Ordinal()
 	f.key = keyOf(r.Get("item").Get("id").Bytes())
 	return f
 }

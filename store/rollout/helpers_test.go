@@ -198,3 +198,6 @@ func withoutNulls(v any) any {
 	}
 	return v
 }
+
+// long reports whether the long forms of the tests are wanted.
+func long() bool { return os.Getenv("CODEX_NODE_LONG") == "1" }

@@ -135,7 +135,7 @@ func (h *History) Item(ctx context.Context, ref Ref) (Item, error) {
 			return Item{}, err
 		}
 		result.Shortened = result.Shortened || shortened
-		if r := record.Parse(line); r.Kind != record.Other {
+		if r := new(record.Parser).Parse(line, shortened); r.Kind != record.Other {
 			records = append(records, r)
 		} else if h.version.compare(h.file) == replaced {
 			return Item{}, ErrChanged

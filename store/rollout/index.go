@@ -23,7 +23,9 @@ const (
 type index struct {
 	paginated  bool
 	headerless bool
-	version    version
+	// refused says that the file is too large, and nothing but its version is kept.
+	refused bool
+	version version
 	// offset is where reading goes on, and line the number of the line there.
 	offset, line int64
 	// unterminated says that the last line was taken in without its line feed.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"sync"
 
 	"codex-node/store/rollout/internal/lines"
 	"codex-node/store/rollout/internal/record"
@@ -17,6 +18,8 @@ const (
 	// bandwidth of memory sets the pace.
 	maxScanners = 4
 )
+
+var spareFacts = sync.Pool{New: func() any { return new([]fact) }}
 
 // A batch is the facts of a run of lines.
 type batch struct {
@@ -115,9 +118,10 @@ func (x *index) scanRanges(ctx context.Context, file *lines.File) error {
 // scanBatch reads lines until the scanner ends or one reaches the offset until.
 // The records that matter go to recent, unless that is nil.
 func scanBatch(scanner *lines.Scanner, until int64, paginated bool, recent *recentRecords) batch {
-	var b batch
+	b := batch{facts: (*spareFacts.Get().(*[]fact))[:0]}
+	var parser record.Parser
 	for b.end < until && scanner.Next() {
-		f, skimmed := readFact(scanner, paginated)
+		f, skimmed := readFact(scanner, &parser, paginated)
 		if recent != nil && f.kind != record.Other && f.kind != record.Compacted {
 			recent.note(scanner, f.added)
 		}
@@ -150,11 +154,11 @@ func (x *index) apply(ctx context.Context, file *lines.File, b batch) error {
 		// It counts if it is complete. Until then it is read again each time.
 		text := file.Text(ctx)
 		defer text.Close()
-		line, _, err := readRecord(text, b.last.span, shortenedSize)
+		line, shortened, err := readRecord(text, b.last.span, shortenedSize)
 		if err != nil {
 			return err
 		}
-		if record.Parse(line).Kind != record.Other {
+		if new(record.Parser).Parse(line, shortened).Kind != record.Other {
 			b.facts, b.lines, b.end = append(b.facts, b.last), b.lines+1, b.last.span.End()
 			x.unterminated = true
 		}
@@ -168,6 +172,8 @@ func (x *index) apply(ctx context.Context, file *lines.File, b batch) error {
 			x.replay(f)
 		}
 	}
+	clear(b.facts)
+	spareFacts.Put(&b.facts)
 	x.line, x.offset = x.line+b.lines, max(x.offset, b.end)
 	if x.weight > maxIndexWeight {
 		return ErrTooLarge
@@ -195,8 +201,7 @@ func parseIf(scanner *lines.Scanner, wanted func(record.Kind) bool) record.Recor
 	if kind, _ := peek(scanner); !wanted(kind) {
 		return record.Record{}
 	}
-	line, _ := scanner.Line()
-	if r := record.Parse(line); wanted(r.Kind) {
+	if r := new(record.Parser).Parse(scanner.Line()); wanted(r.Kind) {
 		return r
 	}
 	return record.Record{}

@@ -1,6 +1,7 @@
 package item
 
 import (
+	"cmp"
 	"strings"
 
 	"codex-node/store/rollout/internal/rawjson"
@@ -31,7 +32,7 @@ func Added(id string, records []record.Record) rawjson.Value {
 	case record.WebSearchCall:
 		action := first.Get("action")
 		query := action.Get("query").Or(action.Get("url")).Or(rawjson.Quote(strings.Join(words(action.Get("queries")), ", ")))
-		b = webSearch(quotedID, first.Payload).Raw("query", query)
+		b = webSearch(quotedID, query, first.Payload)
 	case record.ImageCall:
 		b = imageGeneration(quotedID, first.Payload)
 	case record.Error:
@@ -126,11 +127,8 @@ func shellCall(id rawjson.Value, p rawjson.Object, o outcome) *rawjson.Builder {
 			return b
 		}
 	}
-	source := p.Get("source")
-	if !source.IsString() {
-		source = rawjson.Quote("agent")
-	}
-	return o.command(id, line, p.Get("workdir").Or(p.Get("working_directory")).Or(p.Get("cwd")), camelWord(source).Text())
+	cwd := p.Get("workdir").Or(p.Get("working_directory")).Or(p.Get("cwd"))
+	return o.command(id, line, cwd, rawjson.Camel(cmp.Or(p.Get("source").Text(), "agent")))
 }
 
 func checklist(p rawjson.Object) string {

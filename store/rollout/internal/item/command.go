@@ -29,16 +29,27 @@ func commandAction(p rawjson.Object, cwd string) rawjson.Value {
 	if !p.Get("type").Is("read") {
 		return b.Copy(p, "path").Value()
 	}
-	file := p.Get("path").Text()
-	switch {
-	case path.IsAbs(file):
-		file = path.Clean(file)
-	case path.IsAbs(cwd):
-		file = path.Join(cwd, file)
-	case !hasDrive(file):
-		file = cwd + `\` + strings.ReplaceAll(file, "/", `\`)
+	return b.Text("path", resolve(cwd, p.Get("path").Text())).Value()
+}
+
+// resolve makes file absolute by the rules of the system that cwd is from.
+func resolve(cwd, file string) string {
+	if !hasDrive(cwd) && !strings.HasPrefix(cwd, `\\`) {
+		if path.IsAbs(file) {
+			return path.Clean(file)
+		}
+		return path.Join(cwd, file)
 	}
-	return b.Text("path", file).Value()
+	if hasDrive(file) || strings.HasPrefix(file, `\\`) {
+		return file
+	}
+	// A share's name begins with two backslashes, of which cleaning would leave one.
+	root := `\`
+	if hasDrive(cwd) {
+		root = cwd[:2]
+	}
+	slashed := strings.NewReplacer(`\`, "/").Replace
+	return root + strings.ReplaceAll(resolve(slashed(cwd[len(root):]), slashed(file)), "/", `\`)
 }
 
 // localPath turns a file URL into the path it names on the system that wrote it.

@@ -71,7 +71,7 @@ func fromEvent(id rawjson.Value, r record.Record) *rawjson.Builder {
 	case record.MCPEnd:
 		return mcpEvent(p)
 	case record.WebSearchEnd:
-		return webSearch(p.Get("call_id"), p)
+		return webSearch(p.Get("call_id"), p.Get("query"), p)
 	case record.ImageEnd:
 		return imageGeneration(p.Get("call_id"), p)
 	case record.SubAgentActivity:
@@ -115,7 +115,7 @@ func completed(p rawjson.Object) *rawjson.Builder {
 	case "SubAgentActivity":
 		return subAgentActivity(id, p)
 	case "WebSearch", "web.search":
-		return webSearch(id, p)
+		return webSearch(id, p.Get("query"), p)
 	case "ImageView":
 		return start("imageView", id).Text("path", localPath(p.Get("path").Text()))
 	case "ImageGeneration", "image_gen.generation":

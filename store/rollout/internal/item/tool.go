@@ -2,6 +2,7 @@ package item
 
 import (
 	"bytes"
+	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -34,7 +35,9 @@ func fileChange(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
 	changes := make([]rawjson.Value, len(files))
 	for i, file := range files {
 		c := file.Value.Object()
-		changes[i] = change(string(file.Name), c.Get("type").Text(), c.Get("move_path"), c.Get("unified_diff").Or(c.Get("content")))
+		// The mark that ends a shortened list of files has neither a kind nor a diff.
+		diff := c.Get("unified_diff").Or(c.Get("content")).Or(rawjson.Value(`""`))
+		changes[i] = change(string(file.Name), cmp.Or(c.Get("type").Text(), "update"), c.Get("move_path"), diff)
 	}
 	return start("fileChange", id).Raw("changes", rawjson.Array(changes)).
 		Raw("status", p.Get("status").Or(rawjson.Quote(statusInProgress)))
@@ -95,8 +98,8 @@ func camelNames(p rawjson.Object) rawjson.Object {
 	return renamed
 }
 
-func webSearch(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
-	b := start("webSearch", id).Copy(p, "query", "results")
+func webSearch(id, query rawjson.Value, p rawjson.Object) *rawjson.Builder {
+	b := start("webSearch", id).Raw("query", query).Copy(p, "results")
 	if action := p.Get("action"); !action.IsNull() {
 		b.Raw("action", SearchAction(action))
 	}

@@ -113,10 +113,15 @@ type Object []Member
 
 // Object returns the members of an object, and nil for any other value.
 func (v Value) Object() Object {
+	return v.ObjectIn(make(Object, 0, 8)) // inlined, so that most callers allocate nothing
+}
+
+// ObjectIn is like Object, but puts the members in the memory of spare.
+func (v Value) ObjectIn(spare Object) Object {
 	if !v.IsObject() {
 		return nil
 	}
-	members := make(Object, 0, 6)
+	members := spare[:0]
 	for name, rest := nextMember(v[1:]); rest != nil; {
 		value := rest.Leading()
 		members = append(members, Member{name, value})
@@ -157,11 +162,19 @@ func nextMember(text Value) (name []byte, rest Value) {
 	if text.first() != '"' {
 		return nil, nil
 	}
-	quoted := text.Leading()
-	if rest = skipSeparators(text[len(quoted):]); len(rest) == 0 {
+	// Names are short and hardly ever have escapes, so a plain loop is the quickest.
+	end := 1
+	for end < len(text) && text[end] != '"' && text[end] != '\\' {
+		end++
+	}
+	if name = text[1:end]; end == len(text) || text[end] == '\\' {
+		quoted := text.Leading()
+		name, end = quoted.Bytes(), len(quoted)-1
+	}
+	if rest = skipSeparators(text[end+1:]); len(rest) == 0 {
 		return nil, nil
 	}
-	return quoted.Bytes(), rest
+	return name, rest
 }
 
 func skipSeparators(text Value) Value {

@@ -17,9 +17,10 @@ type check = func(rawjson.Value) bool
 // A shape gives the checks for an object's fields. Other fields may hold anything.
 type shape map[string]check
 
-func (s shape) fits(o rawjson.Object) bool {
+// fits checks an object; if shallow, without looking into its arrays and objects.
+func (s shape) fits(o rawjson.Object, shallow bool) bool {
 	for name, ok := range s {
-		if !ok(o.Get(name)) {
+		if v := o.Get(name); !(shallow && (v.IsArray() || v.IsObject())) && !ok(v) {
 			return false
 		}
 	}
@@ -27,7 +28,7 @@ func (s shape) fits(o rawjson.Object) bool {
 }
 
 func object(s shape) check {
-	return func(v rawjson.Value) bool { return s.fits(v.Object()) }
+	return func(v rawjson.Value) bool { return s.fits(v.Object(), false) }
 }
 
 // tagged checks an object against the shape that its "type" names, or against
@@ -39,7 +40,7 @@ func tagged(variants map[string]shape, unknown shape) check {
 		if !known {
 			s = unknown
 		}
-		return s != nil && o.Get("type").IsString() && s.fits(o)
+		return s != nil && o.Get("type").IsString() && s.fits(o, false)
 	}
 }
 

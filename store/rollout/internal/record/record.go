@@ -5,6 +5,7 @@ package record
 import (
 	"bytes"
 	"time"
+	"unicode/utf8"
 
 	"codex-node/store/rollout/internal/rawjson"
 )
@@ -52,18 +53,20 @@ const (
 
 // A Record is one line of a rollout. It shares that line's memory.
 type Record struct {
-	Kind      Kind
-	Timestamp rawjson.Value
-	Ordinal   rawjson.Value
-	Payload   rawjson.Object
+	Kind    Kind
+	Payload rawjson.Object
+	line    rawjson.Value
 }
 
 // Get returns a member of the payload, or nil.
 func (r Record) Get(name string) rawjson.Value { return r.Payload.Get(name) }
 
+// Ordinal returns the record's place in a paginated history.
+func (r Record) Ordinal() (int64, bool) { return r.line.Get("ordinal").Int() }
+
 // Time returns when the record was written, or the zero time.
 func (r Record) Time() time.Time {
-	written, _ := time.Parse(time.RFC3339, r.Timestamp.Text())
+	written, _ := time.Parse(time.RFC3339, r.line.Get("timestamp").Text())
 	return written
 }
 
@@ -88,28 +91,33 @@ func Peek(head []byte) (kind Kind, sure bool) {
 	return Other, outer.IsString() || !line.IsObject()
 }
 
+// A Parser parses records in the same memory, each valid until the next.
+type Parser struct {
+	members [12]rawjson.Member // few payloads have more
+}
+
 // Skim returns as much of a record as head holds, unchecked. The last member may
 // be cut short.
-func Skim(kind Kind, head []byte) Record {
-	line := rawjson.Value(bytes.TrimLeft(head, " \t\r")).Object()
-	return Record{
-		Kind:      kind,
-		Timestamp: line.Get("timestamp"),
-		Ordinal:   line.Get("ordinal"),
-		Payload:   line.Get("payload").Object(),
-	}
+func (p *Parser) Skim(kind Kind, head []byte) Record {
+	line := rawjson.Value(bytes.TrimLeft(head, " \t\r"))
+	return Record{Kind: kind, Payload: line.From("payload").ObjectIn(p.members[:]), line: line}
 }
 
 // Parse returns the record on a whole line. Its kind is Other if Codex would skip
-// the line.
-func Parse(line []byte) Record {
-	line = rawjson.Sound(line)
-	kind, _ := Peek(line)
+// the line. The lists in a shortened line go unchecked: they may end in a mark.
+func (p *Parser) Parse(line []byte, shortened bool) Record {
+	sound := rawjson.Sound(line)
+	if sound == nil && !utf8.Valid(line) {
+		// A write stopped inside a character, and the next may have gone on in the
+		// same line. Codex gives up on such a file, so there are no ids of its to shift.
+		sound = rawjson.Sound(line[max(bytes.LastIndex(line, []byte(`{"timestamp":"`)), 0):])
+	}
+	kind, _ := Peek(sound)
 	if kind == Other {
 		return Record{}
 	}
-	r := Skim(kind, line)
-	if !r.Timestamp.IsString() || !shapes()[kind].fits(r.Payload) {
+	r := p.Skim(kind, sound)
+	if !r.line.Get("timestamp").IsString() || !shapes()[kind].fits(r.Payload, shortened) {
 		return Record{}
 	}
 	return r

@@ -93,11 +93,14 @@ var shapes = sync.OnceValue(func() map[Kind]shape {
 		},
 		ImageEnd: {
 			"call_id": text, "status": text, "revised_prompt": maybe(text), "saved_path": maybe(absolutePath),
+			"transparent_background": maybe(boolean), "generation_id": maybe(text),
+			"failure":      maybe(object(shape{"type": text, "limitId": text})),
+			"input_images": defaulted(list(object(shape{"path": text, "sha256": text}))),
 		},
 		SubAgentActivity: {
 			"event_id": text, "agent_thread_id": threadID, "agent_path": agentPath,
 			"kind":           oneOf("started", "interacted", "interrupted", "completed"),
-			"occurred_at_ms": defaulted(integer),
+			"occurred_at_ms": defaulted(integer), "model": maybe(text), "reasoning_effort": maybe(text),
 		},
 		ItemCompleted: {
 			"thread_id": threadID, "turn_id": text,

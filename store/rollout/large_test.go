@@ -1,0 +1,136 @@
+package rollout
+
+import (
+	"fmt"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// allocated returns how many bytes f allocates, which bounds what it holds at once.
+func allocated(f func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func bothForms(t *testing.T, test func(t *testing.T, compressed bool)) {
+	t.Run("plain", func(t *testing.T) { test(t, false) })
+	t.Run("compressed", func(t *testing.T) { test(t, true) })
+}
+
+func imageMessage(images, size int) string {
+	image := `"data:image/png;base64,` + strings.Repeat("A", size) + `",`
+	return event("user_message", `"message":"look"`,
+		`"images":[`+strings.TrimSuffix(strings.Repeat(image, images), ",")+`]`,
+		`"image_details":[`+strings.TrimSuffix(strings.Repeat(`"high",`, images), ",")+`]`)
+}
+
+func TestAGiantLineIsShortenedAndNeverHeld(t *testing.T) {
+	const size = 64 << 20
+	for _, c := range []struct {
+		images     int
+		compressed bool
+	}{{1, false}, {4, true}, {16 << 10, false}} {
+		text := meta() + exchange("t1") + started("t2") + imageMessage(c.images, size/c.images) + completed("t2") + exchange("t3")
+		path := write(t, text)
+		if c.compressed {
+			path = writeCompressed(t, text)
+		}
+		var turns []fullTurn
+		if n := allocated(func() { turns = read(t, NewCache(), path, Codex) }); n > size && c.images < 100 {
+			t.Errorf("%+v: %d MiB were allocated", c, n>>20)
+		}
+		if got := outline(turns); got != "t1 completed item-1 item-2; t2 completed item-3; t3 completed item-4 item-5" {
+			t.Fatalf("%+v: %s", c, got)
+		}
+		giant := turns[1].Items[0]
+		if text := string(giant.JSON); !giant.Shortened || len(text) > 2*shortenedSize ||
+			!strings.Contains(text, `"text":"look"`) || !strings.Contains(text, " left out]") {
+			t.Errorf("%+v: %d bytes: %.300s", c, len(text), text)
+		}
+	}
+}
+
+func TestALineThatFitsInAPageStaysWhole(t *testing.T) {
+	bothForms(t, func(t *testing.T, compressed bool) {
+		var files []string
+		for i := range 5000 {
+			files = append(files, fmt.Sprintf(`"/w/%d":{"type":"add","content":"%s"}`, i, strings.Repeat("x", 500)))
+		}
+		path := writeLarge(t, compressed, 1, imageMessage(1, 3<<20)+patchEnd("p", `"changes":{`+strings.Join(files, ",")+`}`))
+		items := read(t, NewCache(), path, Codex)[0].Items
+		image, patch := items[2], items[3]
+		if image.Shortened || len(image.JSON) < 3<<20 || patch.Shortened || strings.Count(string(patch.JSON), `"path"`) != len(files) {
+			t.Errorf("%d bytes of the image and %d of the patch", len(image.JSON), len(patch.JSON))
+		}
+	})
+}
+
+func TestAnItemOfManyRecordsIsBounded(t *testing.T) {
+	const parts = 24
+	path := writeLarge(t, false, 1, strings.Repeat(thought(strings.Repeat("x", 1<<20)), parts))
+	item := read(t, NewCache(), path, Codex)[0].Items[1]
+	if marks := strings.Count(string(item.JSON), "left out]"); !item.Shortened || len(item.JSON) > maxItemSize || marks != parts {
+		t.Errorf("%d bytes with %d marks", len(item.JSON), marks)
+	}
+}
+
+func TestEveryRecordOfACompressedFileIsReachable(t *testing.T) {
+	const turns = 40
+	var text strings.Builder
+	text.WriteString(meta())
+	for i := range turns {
+		id, filler := fmt.Sprint("t", i), strings.Repeat(fmt.Sprint(i, " "), windowSize/40)
+		text.WriteString(started(id) + user(filler) + call(id, "exec_command", `{"cmd":"ls"}`) + output(id, filler) + completed(id))
+	}
+	want := read(t, NewCache(), write(t, text.String()), Transcript)
+	cache, path := NewCache(), writeCompressed(t, text.String())
+	if got := read(t, cache, path, Transcript); !reflect.DeepEqual(got, want) {
+		t.Error("read from the newest turn back, the compressed file differs from the plain one")
+	}
+
+	h := open(t, cache, path)
+	defer h.Close()
+	for i := range turns {
+		if !reflect.DeepEqual(readItems(t, h, h.Refs(i, Transcript)), want[i].Items) {
+			t.Fatalf("read from the oldest turn on, turn %d differs", i)
+		}
+	}
+}
+
+func TestTheFirstPageOfACompressedFileNeedsNoSecondPass(t *testing.T) {
+	h := open(t, NewCache(), writeLarge(t, true, 2000, call("c", "exec_command", `{"cmd":"ls"}`)+output("c", strings.Repeat("x", 5000))))
+	defer h.Close()
+	for i := range 50 {
+		readItems(t, h, h.Refs(h.Len()-1-i, Transcript))
+	}
+	if h.text.Offset != 0 {
+		t.Errorf("%d bytes were decompressed again", h.text.Offset)
+	}
+}
+
+func TestMemoryDoesNotFollowFileSize(t *testing.T) {
+	const recordsPerTurn = 20
+	turns := 150
+	if long() {
+		turns = 10_000 // 4 GiB in 200,000 records
+	}
+	compaction := line("compacted", `"message":"","replacement_history":[{"type":"other","text":`+quote(strings.Repeat("x", 28<<10))+`}]`)
+	bothForms(t, func(t *testing.T, compressed bool) {
+		path := writeLarge(t, compressed, turns, strings.Repeat(compaction, recordsPerTurn-5))
+		cache := NewCache()
+		total := allocated(func() { readPage(t, cache, path, 0, Transcript) })
+		if limit := uint64(24<<20 + turns*6<<10); total > limit {
+			t.Errorf("%d MiB were allocated", total>>20)
+		}
+		h := open(t, cache, path)
+		defer h.Close()
+		if last := readItems(t, h, h.Refs(turns-1, Codex))[2]; last.ID != fmt.Sprint("item-", 3*turns) {
+			t.Errorf("the last item is %s", last.ID)
+		}
+	})
+}
