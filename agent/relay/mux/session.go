@@ -92,8 +92,8 @@ func (s *Session) start(side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Ses
 	}
 	var err error
 	s.streams, err = side(&carrier{Reader: from, conn: conn, hangUp: socket.Close}, &yamux.Config{
-		AcceptBacklog:          maxStreams,
-		KeepAliveInterval:      stallTimeout, // demanded, though keep-alives are off
+		AcceptBacklog:          maxStreams + 1, // so that accept sees the one too many
+		KeepAliveInterval:      stallTimeout,   // demanded, though keep-alives are off
 		ConnectionWriteTimeout: stallTimeout,
 		MaxStreamWindowSize:    2 * maxWindowBytes, // yamux refills a window when half is used
 		LogOutput:              io.Discard,
