@@ -22,7 +22,14 @@ func TestSupervisedChild(t *testing.T) {
 }
 
 func TestSupervisorRestartsTheCommandWithItsEnvironment(t *testing.T) {
-	t.Setenv("LocalAppData", t.TempDir())
+	local := t.TempDir()
+	t.Setenv("LocalAppData", local)
+	t.Cleanup(func() { // piece by piece, since Wine 8 lacks what os.RemoveAll uses
+		files, _ := filepath.Glob(filepath.Join(local, "codex-node", "*"))
+		for _, path := range append(files, filepath.Join(local, "codex-node"), local) {
+			os.Remove(path)
+		}
+	})
 	const awkward = `a "b" %PATH% & \`
 	service := Service{Name: "supervised"}
 	self, _ := os.Executable()

@@ -109,9 +109,11 @@ func TestEndingAConsoleEndsItsDescendants(t *testing.T) {
 func writeTree(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
+	t.Cleanup(func() { os.Remove(dir) }) // piece by piece, since Wine 8 lacks what os.RemoveAll uses
 	for name, content := range files {
 		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o700)); err != nil {
+		t.Cleanup(func() { os.Remove(path) })
+		if err := os.WriteFile(path, []byte(content), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -125,7 +127,7 @@ func TestArgumentsPassAShimUnread(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	dir := writeTree(t, map[string]string{"codex.cmd": `@"%~dp0\real\codex.exe"   %*`, `real\codex.exe`: string(self)})
+	dir := writeTree(t, map[string]string{"codex.cmd": `@"%~dp0\real.exe"   %*`, "real.exe": string(self)})
 	command.Path = filepath.Join(dir, "codex.cmd")
 	var output strings.Builder
 	exit, err := RunPiped(t.Context(), command, strings.NewReader("input "), &output, io.Discard)
