@@ -85,7 +85,7 @@ func (s *server) upgrade(ctx context.Context, node *tls.Conn, as netip.Addr) (*l
 	if errors.Is(err, link.ErrUntrustedProxy) {
 		return nil, &refusal{kind: mux.Refused, reason: link.ErrUntrustedProxy.Error() +
 			`; on the Gateway's host, add the address that the relay dials from to gateway.trustedProxies: ` +
-			`openclaw config set gateway.trustedProxies '["127.0.0.1","::1"]'`}
+			`openclaw config set gateway.trustedProxies '["127.0.0.1"]'`}
 	}
 	if err != nil {
 		return nil, &refusal{mux.Unavailable, "it cannot reach the Gateway; the relay's log has the cause", err}
