@@ -58,6 +58,7 @@ type Home struct {
 	rollouts       *rollout.Cache
 	writers        *holders.Writers
 	origins        memo[bool]   // by rollout: did OpenClaw create it?
+	sightings      memo[int64]  // by rollout: its folder's time when the file was seen there
 	ancestors      memo[string] // by rollout id: where the file was last seen
 	strays         *strays
 }

@@ -130,7 +130,7 @@ func (l *List) completeStray(stray *Thread) *Thread {
 // Shows reports whether a candidate belongs in the list: its rollout exists,
 // and OpenClaw did not create it.
 func (l *List) Shows(ctx context.Context, ref Ref) bool {
-	if !l.files.has(ref.file) {
+	if !l.files.stillHas(ref.file) {
 		return false
 	}
 	if !ref.unknownOrigin {
@@ -156,7 +156,7 @@ func (l *List) thread(ctx context.Context, id string) (Thread, error) {
 	if err != nil {
 		return Thread{}, err
 	}
-	if t == nil || !l.Shows(ctx, t.Ref) {
+	if t == nil || !l.files.has(t.file) || !l.Shows(ctx, t.Ref) {
 		return Thread{}, ErrNotListed
 	}
 	return t.clipped(), nil

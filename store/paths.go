@@ -1,8 +1,6 @@
 package store
 
 import (
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -23,11 +21,11 @@ const (
 func rebase(stored string) string {
 	stored = strings.ReplaceAll(stored, `\`, "/")
 	start := max(strings.LastIndex(stored, "/"+sessionsDir+"/"), strings.LastIndex(stored, "/"+archiveDir+"/"))
-	file := path.Clean(stored[start+1:])
+	file := path.Clean(strings.TrimSuffix(stored[start+1:], compressedSuffix))
 	if top, _, _ := strings.Cut(file, "/"); top != sessionsDir && top != archiveDir || !filepath.IsLocal(file) {
 		return ""
 	}
-	return strings.TrimSuffix(file, compressedSuffix)
+	return file
 }
 
 // parseRolloutName takes apart rollout-<time>-<thread id>[_<rollout id>].jsonl.
@@ -63,74 +61,4 @@ func CleanCwd(cwd string) string {
 // path returns where a file inside the home is.
 func (h *Home) path(file string) string {
 	return h.dir + string(filepath.Separator) + filepath.FromSlash(file)
-}
-
-// finder tells which rollouts exist. It checks each folder once, so it serves
-// one request.
-type finder struct {
-	home    *Home
-	folders map[string]bool
-}
-
-func (h *Home) newFinder() finder { return finder{h, map[string]bool{}} }
-
-// has reports whether a rollout exists, plain or compressed.
-func (f finder) has(file string) bool {
-	// Codex makes one form before it removes the other, in either direction,
-	// so a change between two looks cannot fool three.
-	for _, suffix := range [...]string{"", compressedSuffix, ""} {
-		if mode, ok := f.inside(file + suffix); ok {
-			return mode.IsRegular()
-		} else if mode != 0 {
-			return false
-		}
-	}
-	return false
-}
-
-// inside returns the type of a file, and whether it really lies in the home.
-// The type is zero when there is no such file.
-func (f finder) inside(file string) (fs.FileMode, bool) {
-	slash := strings.LastIndexByte(file, '/')
-	if slash < 0 {
-		return fs.ModeDir, true // the top folders may be links to anywhere
-	}
-	if !f.hasFolder(file[:slash]) {
-		return 0, false
-	}
-	info, err := os.Lstat(f.home.path(file))
-	if err != nil {
-		return 0, false
-	}
-	if kind := info.Mode().Type(); kind&(fs.ModeSymlink|fs.ModeIrregular) == 0 {
-		return kind, true
-	}
-	if info, err = os.Stat(f.home.path(file)); err != nil || !f.leadsInside(file) {
-		return fs.ModeSymlink, false
-	}
-	return info.Mode().Type() &^ fs.ModeIrregular, true
-}
-
-func (f finder) hasFolder(folder string) bool {
-	ok, known := f.folders[folder]
-	if !known {
-		_, ok = f.inside(folder)
-		f.folders[folder] = ok
-	}
-	return ok
-}
-
-// leadsInside reports whether a link ends among the home's rollouts.
-func (f finder) leadsInside(link string) bool {
-	target, err := filepath.EvalSymlinks(f.home.path(link))
-	if err != nil {
-		return false
-	}
-	for _, top := range [...]string{sessionsDir, archiveDir} {
-		root, err := filepath.EvalSymlinks(f.home.path(top))
-		if err == nil && strings.HasPrefix(target, root+string(filepath.Separator)) {
-			return true
-		}
-	}
-	return false
 }

@@ -43,7 +43,7 @@ func New(home *store.Home) *Catalog { return &Catalog{home: home} }
 // one and the same refusal.
 func ListedThread(ctx context.Context, home *store.Home, id string) (store.Thread, error) {
 	t, err := home.Thread(ctx, id)
-	return t, explain(err)
+	return t, Explain(err)
 }
 
 // Resolve returns the id of the one listed thread that starts with prefix.
@@ -53,13 +53,13 @@ func (c *Catalog) Resolve(ctx context.Context, prefix string) (string, error) {
 		return "", request.Invalid("name a thread by its id, or the start of it")
 	}
 	if t, err := c.home.Thread(ctx, prefix); !errors.Is(err, store.ErrNotListed) {
-		return t.ID, explain(err)
+		return t.ID, Explain(err)
 	}
 	const shown = 3
 	page, err := c.page(ctx, filter{idPrefix: prefix}, listCursor{}, shown)
 	switch {
 	case err != nil:
-		return "", explain(err)
+		return "", Explain(err)
 	case len(page.rows) == 0:
 		return "", request.Invalid("no listed thread has an id that starts with %.64q", prefix)
 	case len(page.rows) == 1:
@@ -75,8 +75,8 @@ func (c *Catalog) Resolve(ctx context.Context, prefix string) (string, error) {
 	return "", request.Invalid("several threads start with %.64q: %s", prefix, strings.Join(ids, ", "))
 }
 
-// explain turns a fault of the store into words that may leave the machine.
-func explain(err error) error {
+// Explain turns a fault of the store into words that may leave the machine.
+func Explain(err error) error {
 	if _, ok := errors.AsType[*request.Error](err); ok || err == nil ||
 		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err

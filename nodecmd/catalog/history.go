@@ -37,7 +37,7 @@ func parseHistoryQuery(params []byte) (HistoryQuery, error) {
 // read calls page with the place that the query starts at, and again if Codex
 // changes the thread's files meanwhile.
 func (c *Catalog) read(ctx context.Context, query HistoryQuery, scope scope, page func(*store.History, store.Place) error) error {
-	return explain(c.home.Read(ctx, query.ThreadID, func(history *store.History) error {
+	return Explain(c.home.Read(ctx, query.ThreadID, func(history *store.History) error {
 		if query.Cursor == "" {
 			return page(history, history.Newest())
 		}

@@ -160,9 +160,13 @@ func (c *client) wantGoldenItems(r storetest.Recording, id string, limit int) {
 		}
 	}
 	same(c.t, "turn endings without a mark in "+id, 0, endings)
-	if !slices.ContainsFunc(want, func(raw jsontext.Value) bool { return len(raw) > 256<<10 }) {
-		same(c.t, "items of "+id, comparable(c.t, want, newerMembers(r)...), comparable(c.t, got, newerMembers(r)...))
+	for i := range min(len(want), len(got)) {
+		if len(want[i]) > 32<<10 {
+			same(c.t, "a long item is shortened", true, strings.Contains(string(got[i]), "left out]"))
+			got[i] = want[i]
+		}
 	}
+	same(c.t, "items of "+id, comparable(c.t, want, newerMembers(r)...), comparable(c.t, got, newerMembers(r)...))
 }
 
 func TestRecordedHomesGiveCodexsAnswers(t *testing.T) {

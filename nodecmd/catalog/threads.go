@@ -69,7 +69,7 @@ func (c *Catalog) Threads(ctx context.Context, query ThreadQuery) (ThreadPage, e
 	}
 	found, err := c.page(ctx, wanted, cursor, query.Limit)
 	if err != nil {
-		return ThreadPage{}, explain(err)
+		return ThreadPage{}, Explain(err)
 	}
 	page := ThreadPage{Rows: make([]Row, len(found.rows))}
 	for i, e := range found.rows {

@@ -11,8 +11,8 @@ import (
 )
 
 // maxRawBytes bounds the Codex item beside each text. The sidebar never shows
-// it, and Codex cuts a command's output well below this.
-const maxRawBytes = 256 << 10
+// it, and long command output would otherwise be most of a page.
+const maxRawBytes = 32 << 10
 
 // TranscriptItem is an item of Codex's, or a mark of ours. It encodes as the
 // Gateway expects it.

@@ -18,7 +18,7 @@ const (
 type Stamp struct {
 	info    fs.FileInfo // nil when the stat failed
 	err     error
-	settled bool // any later change will show in a new Stamp
+	settled bool
 }
 
 // Of stamps a path. Take the stamp before reading what it stands for.
@@ -27,6 +27,11 @@ func Of(path string) Stamp {
 	if err != nil {
 		return Stamp{err: err, settled: true}
 	}
+	return From(info)
+}
+
+// From stamps a file by a stat that was made just now.
+func From(info fs.FileInfo) Stamp {
 	os.SameFile(info, info) // Windows looks up a file's identity on first use, by its path
 	tick := fineTick
 	if info.ModTime().Nanosecond() == 0 {
@@ -45,6 +50,9 @@ func (s Stamp) ModTime() time.Time {
 	}
 	return s.info.ModTime()
 }
+
+// Settled reports whether any later change will show in a new Stamp.
+func (s Stamp) Settled() bool { return s.settled }
 
 // Holds reports whether what was read under s is certainly still true, given a
 // new stamp of the same path.

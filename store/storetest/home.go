@@ -112,9 +112,9 @@ func (h *Home) Add(thread Thread) Thread {
 	thread.Path = filepath.Join(h.Dir, folder, "rollout-"+created.Format("2006-01-02T15-04-05")+"-"+thread.ID+".jsonl")
 	check(h.t, os.MkdirAll(filepath.Dir(thread.Path), 0o700))
 
-	f := &file{home: h, id: thread.ID, path: thread.Path, legacy: thread.Legacy, projected: !thread.Legacy && !thread.NoRow}
+	f := &file{home: h, thread: thread, position: position{rolloutID: thread.ID}, path: thread.Path, now: created}
 	h.threads[thread.ID] = f
-	f.addHeader(thread, created)
+	f.addHeader(nil)
 	for _, turn := range thread.Turns {
 		turn.StartedAt = cmp.Or(turn.StartedAt, thread.Recency)
 		f.addTurn(turn)
@@ -177,8 +177,24 @@ func (h *Home) AddTurn(threadID string, turn Turn) {
 
 // FinishTurn completes the turn that was added as unfinished.
 func (h *Home) FinishTurn(threadID string) {
-	h.threads[threadID].endTurn("")
-	h.threads[threadID].flush()
+	f := h.threads[threadID]
+	f.endTurn("")
+	f.ends[len(f.ends)-1] = f.position
+	f.flush()
+}
+
+// Revert keeps the first n turns of a paginated thread, by starting a further
+// rollout that continues the one which holds them.
+func (h *Home) Revert(threadID string, n int) {
+	f := h.threads[threadID]
+	base := f.ends[n-1]
+	f.reverts++
+	f.rolloutID = fmt.Sprintf("%s%04x%s", threadID[:9], f.reverts, threadID[13:])
+	f.path = strings.TrimSuffix(f.thread.Path, ".jsonl") + "_" + f.rolloutID + ".jsonl"
+	f.ends, f.ordinal, f.offset = f.ends[:n], base.ordinal, 0
+	f.addHeader(object(`"history_base":{"thread_id":%s,"end_ordinal_exclusive":%d,"end_byte_offset":%d},`, base.rolloutID, base.ordinal, base.offset))
+	f.flush()
+	h.Exec("UPDATE threads SET rollout_path = ? WHERE id = ?", f.path, threadID)
 }
 
 // Hold takes a thread's lock as Codex does when it opens the thread. Releasing

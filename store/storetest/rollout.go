@@ -33,14 +33,21 @@ type Turn struct {
 
 // file writes a rollout, and its rows in the history database.
 type file struct {
-	home              *Home
-	id, path          string
-	legacy, projected bool
-	pending           []byte
-	ordinal, offset   int64 // of the next record
-	turns             int
-	turnID            string // of the last turn
-	now               time.Time
+	home   *Home
+	thread Thread
+	position
+	path           string
+	pending        []byte
+	ends           []position // of each turn that still counts
+	turns, reverts int
+	turnID         string // of the last turn
+	now            time.Time
+}
+
+// position is where the next record goes.
+type position struct {
+	rolloutID       string
+	ordinal, offset int64
 }
 
 func mode(legacy bool) string {
@@ -65,7 +72,7 @@ func object(format string, args ...any) jsontext.Value {
 
 func (f *file) record(kind string, payload jsontext.Value) {
 	ordinal := jsontext.Value{}
-	if !f.legacy {
+	if !f.thread.Legacy {
 		ordinal = object(`"ordinal":%d,`, f.ordinal)
 	}
 	line := object(`{"timestamp":%s,%s"type":%s,"payload":%s}`+"\n", f.now.UTC().Format("2006-01-02T15:04:05.000Z"), ordinal, kind, payload)
@@ -87,20 +94,20 @@ func (f *file) flush() {
 
 // project runs SQL whose first parameter is the rollout's id.
 func (f *file) project(query string, args ...any) {
-	if f.projected {
-		f.home.ExecHistory(query, append([]any{f.id}, args...)...)
+	if !f.thread.Legacy && !f.thread.NoRow {
+		f.home.ExecHistory(query, append([]any{f.rolloutID}, args...)...)
 	}
 }
 
-func (f *file) addHeader(thread Thread, created time.Time) {
-	source := jsontext.Value(thread.Source)
-	if !strings.HasPrefix(thread.Source, "{") {
-		source = object("%s", thread.Source)
+func (f *file) addHeader(base jsontext.Value) {
+	t := f.thread
+	source := jsontext.Value(t.Source)
+	if !strings.HasPrefix(t.Source, "{") {
+		source = object("%s", t.Source)
 	}
-	f.now = created
 	f.record("session_meta", object(`{"session_id":%[1]s,"id":%[1]s,"timestamp":%s,"cwd":%s,"originator":%s,"cli_version":%s,`+
-		`"source":%s,"model_provider":%s,"history_mode":%s,"git":{"branch":"main"}}`,
-		f.id, created.Format(time.RFC3339), thread.Cwd, thread.Originator, f.home.version, source, thread.Provider, mode(f.legacy)))
+		`"source":%s,"model_provider":%s,"history_mode":%s,%s"git":{"branch":"main"}}`,
+		t.ID, f.now.UTC().Format(time.RFC3339), t.Cwd, t.Originator, f.home.version, source, t.Provider, mode(t.Legacy), base))
 }
 
 func (f *file) addTurn(turn Turn) {
@@ -127,6 +134,7 @@ func (f *file) addTurn(turn Turn) {
 	if !turn.Unfinished {
 		f.endTurn(turn.Error)
 	}
+	f.ends = append(f.ends, f.position)
 }
 
 func (f *file) endTurn(message string) {
@@ -148,7 +156,7 @@ func (f *file) addPrompt(text, image string) {
 		images = object("%s", image)
 		recorded, stored = object(`,{"type":"image","image_url":%s}`, images), object(`,{"type":"image","url":%s}`, images)
 	}
-	if f.legacy {
+	if f.thread.Legacy {
 		f.record("event_msg", object(`{"type":"user_message","message":%s,"images":[%s],"local_images":[],"text_elements":[]}`, text, images))
 		return
 	}
@@ -157,7 +165,7 @@ func (f *file) addPrompt(text, image string) {
 }
 
 func (f *file) addReasoning(text string) {
-	if f.legacy {
+	if f.thread.Legacy {
 		f.record("event_msg", object(`{"type":"agent_reasoning","text":%s}`, text))
 		return
 	}
@@ -168,7 +176,7 @@ func (f *file) addCommand(command, output string) {
 	call := f.itemID()
 	f.record("response_item", object(`{"type":"function_call","name":"exec_command","arguments":%s,"call_id":%s}`,
 		string(object(`{"cmd":%s}`, command)), call))
-	if !f.legacy {
+	if !f.thread.Legacy {
 		f.addItem("commandExecution",
 			object(`"command":["/bin/bash","-c",%s],"cwd":"file:///tmp","parsed_cmd":[],"source":"agent","status":"completed",`+
 				`"aggregated_output":%s,"exit_code":0,"duration":{"secs":0,"nanos":0}`, command, output),
@@ -180,7 +188,7 @@ func (f *file) addCommand(command, output string) {
 }
 
 func (f *file) addReply(text string) {
-	if f.legacy {
+	if f.thread.Legacy {
 		f.record("event_msg", object(`{"type":"agent_message","message":%s}`, text))
 		return
 	}
@@ -200,5 +208,5 @@ func (f *file) addItem(kind string, recorded, stored jsontext.Value) {
 		columns+`) VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, ?7`+values+`)`,
 		f.turnID, id, f.ordinal, ms, kind, string(object(`{"type":%s,"id":%s,%s}`, kind, id, stored)))
 	f.record("event_msg", object(`{"type":"item_completed","thread_id":%s,"turn_id":%s,"item":{"type":%s,"id":%s,%s},"started_at_ms":%[6]d,"completed_at_ms":%[6]d}`,
-		f.id, f.turnID, strings.ToUpper(kind[:1])+kind[1:], id, recorded, ms))
+		f.thread.ID, f.turnID, strings.ToUpper(kind[:1])+kind[1:], id, recorded, ms))
 }

@@ -1,0 +1,105 @@
+package catalog_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"codex-node/store"
+	"codex-node/store/storetest"
+)
+
+// wantStatus checks a thread's row and its newest turn, in all three commands.
+func (c *client) wantStatus(id string, status store.Status, turnStatus string) {
+	c.t.Helper()
+	newest := c.transcript(id, 50)[0]
+	same(c.t, "statuses", []any{string(status), status, turnStatus, turnStatus == "interrupted"},
+		[]any{c.rows()[0].Status, c.home.Status(c.t.Context(), id), c.turns(id, 1)[0].Status, newest.Type == "other"})
+}
+
+func TestStatusFollowsTheLock(t *testing.T) {
+	bothModes(t, func(t *testing.T, legacy bool) {
+		home := storetest.New(t)
+		id := home.Add(storetest.Thread{Legacy: legacy, Turns: []storetest.Turn{{Prompt: "Crashed", Unfinished: true}}}).ID
+		c := serve(t, home.Dir)
+		c.wantStatus(id, store.NotLoaded, "interrupted")
+
+		release := home.Hold(id)
+		c.wantStatus(id, store.Idle, "interrupted")
+		same(t, "holders", map[string]int{id: os.Getpid()}, c.home.Holders())
+		home.AddTurn(id, storetest.Turn{Prompt: "Running", Unfinished: true})
+		c.wantStatus(id, store.Active, "inProgress")
+		same(t, "the crashed turn", "interrupted", c.turns(id, 1)[1].Status)
+		home.FinishTurn(id)
+		c.wantStatus(id, store.Idle, "completed")
+
+		home.AddTurn(id, storetest.Turn{Prompt: "Killed", Unfinished: true})
+		release()
+		c.wantStatus(id, store.NotLoaded, "interrupted")
+		same(t, "holders", map[string]int{}, c.home.Holders())
+	})
+}
+
+func TestResumeAfterACrashWithTheOldLockFile(t *testing.T) {
+	home := storetest.New(t)
+	crash := time.Now().Add(-24 * time.Hour)
+	id := home.Add(storetest.Thread{Turns: []storetest.Turn{{Prompt: "Crashed", Unfinished: true, StartedAt: crash}}}).ID
+	home.Hold(id)
+	check(t, os.Chtimes(filepath.Join(home.Dir, "thread-writer-locks", id+".lock"), crash, crash.Add(-time.Hour)))
+	open(t, home.Dir).wantStatus(id, store.Idle, "interrupted")
+}
+
+func TestStatusOfACodexWithoutLocks(t *testing.T) {
+	home := storetest.NewVersion(t, "0.143.0")
+	thread := home.Add(storetest.Thread{})
+	c := serve(t, home.Dir)
+	reader, err := os.Open(thread.Path)
+	check(t, err)
+	defer reader.Close()
+	c.wantStatus(thread.ID, store.NotLoaded, "completed")
+
+	rollout, err := os.OpenFile(thread.Path, os.O_WRONLY|os.O_APPEND, 0)
+	check(t, err)
+	codex := exec.CommandContext(t.Context(), "sleep", "600")
+	codex.ExtraFiles = []*os.File{rollout}
+	check(t, codex.Start())
+	check(t, rollout.Close())
+	c.wantStatus(thread.ID, store.Idle, "completed")
+	same(t, "holders", map[string]int{thread.ID: codex.Process.Pid}, c.home.Holders())
+	home.AddTurn(thread.ID, storetest.Turn{Prompt: "Running", Unfinished: true})
+	c.wantStatus(thread.ID, store.Active, "inProgress")
+
+	check(t, codex.Process.Kill())
+	_ = codex.Wait() // it reports the kill
+	c.wantStatus(thread.ID, store.NotLoaded, "interrupted")
+}
+
+func TestStatusOfTheNodesOwnTerminals(t *testing.T) {
+	home := storetest.New(t)
+	id, since := home.Add(storetest.Thread{}).ID, time.Now()
+	c := openWith(t, store.Options{Dir: home.Dir, Held: func(thread string) (time.Time, bool) { return since, thread == id }})
+	c.wantStatus(id, store.Idle, "completed")
+	home.AddTurn(id, storetest.Turn{Prompt: "Running", Unfinished: true})
+	c.wantStatus(id, store.Active, "inProgress")
+}
+
+// A turn that ends between two of our looks must not read as interrupted.
+func TestRunningTurnsNeverReadAsInterrupted(t *testing.T) {
+	bothModes(t, func(t *testing.T, legacy bool) {
+		home := storetest.New(t)
+		id := home.Add(storetest.Thread{Legacy: legacy}).ID
+		home.Hold(id)
+		readWhile(t, home.Dir, func(c *client) {
+			for _, turn := range c.call(c.ListTurns, params{"threadId": id, "limit": 3}).Data {
+				if turn.Status == "interrupted" {
+					t.Errorf("%s reads as interrupted", turn.ID)
+				}
+			}
+		}, func(int) {
+			home.AddTurn(id, storetest.Turn{Prompt: "Go", Unfinished: true})
+			home.FinishTurn(id)
+		})
+	})
+}
