@@ -99,7 +99,7 @@ func TestDiagnose(t *testing.T) {
 		State:   Database{in(stateFile), true, NewestKnownSchema},
 		History: Database{in(historyFile), true, got.History.Schema},
 		Ignored: []string{in("state_4.sqlite")}, Newer: []string{in("state_6.sqlite")},
-		Listed: 57, RowsWithoutFiles: 2,
+		Listed: 58, RowsWithoutFiles: 2,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

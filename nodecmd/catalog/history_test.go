@@ -137,11 +137,11 @@ func TestTurnOfTooManyItems(t *testing.T) {
 func TestTranscriptPagesStayWithinTheLimit(t *testing.T) {
 	t.Parallel()
 	home := storetest.New(t)
-	id := home.Add(storetest.Thread{Turns: []storetest.Turn{{Steps: slices.Repeat([]string{strings.Repeat(`\`, 513<<10)}, 9)}}}).ID
+	id := home.Add(storetest.Thread{Turns: []storetest.Turn{{Steps: slices.Repeat([]string{strings.Repeat(`\`, 513<<10)}, 11)}}}).ID
 	c := open(t, home.Dir)
 	first := c.call(c.ReadTranscript, params{"threadId": id})
 	rest := c.call(c.ReadTranscript, params{"threadId": id, "cursor": first.NextCursor})
-	same(t, "items", 9, len(first.Items)+len(rest.Items))
+	same(t, "items", 11, len(first.Items)+len(rest.Items))
 	for _, item := range first.Items {
 		if !item.Truncated || !strings.HasSuffix(item.Text, "…") || len(item.Text) > 512<<10 || len(item.Raw) > 32<<10 {
 			t.Errorf("item %s has %d bytes of text and %d raw, truncated %v", item.ID, len(item.Text), len(item.Raw), item.Truncated)
