@@ -35,7 +35,8 @@ func TestUnderWine(t *testing.T) {
 func (p prefix) testPackages(t *testing.T) {
 	for _, name := range []string{"pty", "packaging"} {
 		p.compile(t, name+".exe", "codex-node/"+name, "test", "-c")
-		t.Log(output(t, p.tool("wine", `C:\`+name+".exe", "-test.timeout=3m")))
+		// cmd is the parent that the supervisor watches; a program started from Linux has none.
+		t.Log(output(t, p.tool("wine", "cmd", "/c", `C:\`+name+".exe", "-test.timeout=3m")))
 	}
 }
 
