@@ -21,19 +21,15 @@ var ErrTooMany = fmt.Errorf("this node already has %d terminals; close one first
 
 var errClosed = errors.New("the node is stopping")
 
-// Options configure a Host.
+// Options configure a Host. Its functions are called with no lock held.
 type Options struct {
 	// KeepDetached is how long a program waits for a viewer to come back.
 	KeepDetached time.Duration
-	// Locate finds out what a program is doing. It is called with no lock held.
-	Locate func(Info) Whereabouts
-	Log    *slog.Logger
-}
-
-// Whereabouts is what Options.Locate found.
-type Whereabouts struct {
-	Thread string // empty if not known
-	Busy   bool   // a turn is running
+	// Locate corrects the Thread of each terminal, where it can tell.
+	Locate func([]Info)
+	// Busy reports whether a turn is running in a thread.
+	Busy func(thread string) bool
+	Log  *slog.Logger
 }
 
 // Request asks for a terminal.
@@ -94,13 +90,11 @@ func (h *Host) tryAttach(ctx context.Context, request Request, v *Viewer) (endin
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	for _, t := range h.terminals {
-		if request.Thread != "" && t.info().Thread == request.Thread {
-			if t.admit(v, request.Size) {
-				return nil, nil
-			}
-			return t, nil
+	if t := h.find(request.Thread); t != nil {
+		if t.admit(v, request.Size) {
+			return nil, nil
 		}
+		return t, nil
 	}
 	if len(h.terminals) >= MaxTerminals {
 		if i := slices.IndexFunc(h.terminals, (*terminal).isEnding); i >= 0 {
@@ -129,18 +123,45 @@ func (h *Host) tryAttach(ctx context.Context, request Request, v *Viewer) (endin
 // Relocate finds out anew which thread each program is on: a new conversation
 // gets one only with its first message, and Codex can switch between them.
 func (h *Host) Relocate() {
-	for _, t := range h.snapshot() {
-		t.locate()
+	terminals := h.snapshot()
+	if len(terminals) == 0 {
+		return
+	}
+	infos := describe(terminals)
+	h.options.Locate(infos)
+	for i, t := range terminals {
+		t.moveTo(infos[i].Thread)
 	}
 }
 
 // Terminals describes the terminals, oldest first.
-func (h *Host) Terminals() []Info {
-	var infos []Info
-	for _, t := range h.snapshot() {
+func (h *Host) Terminals() []Info { return describe(h.snapshot()) }
+
+func describe(terminals []*terminal) (infos []Info) {
+	for _, t := range terminals {
 		infos = append(infos, t.info())
 	}
 	return infos
+}
+
+// OpenSince reports whether a terminal is on the thread, and when it started.
+func (h *Host) OpenSince(thread string) (time.Time, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if t := h.find(thread); t != nil {
+		return t.started, true
+	}
+	return time.Time{}, false
+}
+
+// find returns the thread's terminal, or nil. The caller holds h.mu.
+func (h *Host) find(thread string) *terminal {
+	for _, t := range h.terminals {
+		if thread != "" && t.currentThread() == thread {
+			return t
+		}
+	}
+	return nil
 }
 
 // EndAll ends every program, running turn or not, and returns when they are gone.
@@ -175,10 +196,4 @@ func (h *Host) snapshot() []*terminal {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return slices.Clone(h.terminals)
-}
-
-func (t *terminal) isEnding() bool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.ending
 }

@@ -132,7 +132,7 @@ func (t *terminal) release(how Departure) {
 	claimed := make(chan struct{})
 	t.unclaimed = claimed
 	t.workers.Go(func() {
-		if !awaitExpiry(keep, claimed, func() bool { return t.locate().Busy }) {
+		if !awaitExpiry(keep, claimed, t.isBusy) {
 			return
 		}
 		t.mu.Lock()
@@ -154,16 +154,31 @@ func (t *terminal) stop(why string) {
 	t.workers.Go(t.process.end)
 }
 
-// locate asks which thread the program is on, and remembers the answer.
-func (t *terminal) locate() Whereabouts {
-	where := t.host.options.Locate(t.info())
+func (t *terminal) isEnding() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if where.Thread != "" && where.Thread != t.thread {
-		t.thread = where.Thread
+	return t.ending
+}
+
+func (t *terminal) isBusy() bool {
+	t.host.Relocate()
+	thread := t.currentThread()
+	return thread != "" && t.host.options.Busy(thread)
+}
+
+func (t *terminal) currentThread() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.thread
+}
+
+func (t *terminal) moveTo(thread string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if thread != "" && thread != t.thread {
+		t.thread = thread
 		t.log("terminal is on a thread")
 	}
-	return where
 }
 
 func (t *terminal) info() Info {

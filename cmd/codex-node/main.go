@@ -48,6 +48,7 @@ func newRootCommand() *cobra.Command {
 	})
 	where := addPlaceFlags(root)
 	root.AddCommand(
+		newRunCommand(where),
 		newThreadsCommand(where), newShowCommand(where),
 		newStatusCommand(where), newDoctorCommand(where),
 		newRelayCommand(where), newVersionCommand(),

@@ -2,7 +2,10 @@
 // errors that may be shown to the Gateway.
 package request
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // The codes that a failed command reports.
 const (
@@ -36,4 +39,12 @@ func Invalid(format string, args ...any) error {
 // Unavailable blames this machine. The cause may be nil.
 func Unavailable(message string, cause error) error {
 	return &Error{Code: CodeUnavailable, Message: message, Cause: cause}
+}
+
+// Public returns what may be said of any error outside this machine.
+func Public(err error) *Error {
+	if public, ok := errors.AsType[*Error](err); ok {
+		return public
+	}
+	return &Error{Code: CodeUnavailable, Message: "the command failed; the node's log has the cause", Cause: err}
 }

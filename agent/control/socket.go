@@ -1,0 +1,72 @@
+// Package control lets the user's own commands reach a running node, over a
+// socket in the state folder that only its owner can open.
+//
+// A connection carries a yamux session, and each stream one request. A stream is
+// a series of frames: a kind byte, a 4-byte big-endian length, and the body.
+package control
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/hashicorp/yamux"
+)
+
+const (
+	// socketDir is owner-only. Not every system honours the mode of a socket itself.
+	socketDir  = "run"
+	socketName = "control.sock"
+	// maxSocketPath is the shortest limit among the systems.
+	maxSocketPath = 103
+)
+
+// ErrNotRunning means that no node is running on the state folder.
+var ErrNotRunning = errors.New("codex-node is not running")
+
+// atSocket calls use with an address of the socket.
+func atSocket(stateDir string, use func(address string) error) error {
+	dir := filepath.Join(stateDir, socketDir)
+	path := filepath.Join(dir, socketName)
+	if len(path) <= maxSocketPath {
+		return use(path)
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if runtime.GOOS != "linux" {
+		return fmt.Errorf("%s is too long a path for a socket; choose a shorter --state-dir", path)
+	}
+	return use(fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), socketName))
+}
+
+// Listen opens the socket. The caller holds the state folder's lock, so one that
+// is already there was left by a crash.
+func Listen(stateDir string) (listener *net.UnixListener, err error) {
+	dir := filepath.Join(stateDir, socketDir)
+	path := filepath.Join(dir, socketName)
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700), os.RemoveAll(path)); err != nil {
+		return nil, err
+	}
+	err = atSocket(stateDir, func(address string) (err error) {
+		if listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address}); err == nil {
+			listener.SetUnlinkOnClose(address == path)
+			_ = os.Chmod(path, 0o600) // the folder is the guard; this is for those who look
+		}
+		return err
+	})
+	return listener, err
+}
+
+func sessionConfig() *yamux.Config {
+	config := yamux.DefaultConfig()
+	config.EnableKeepAlive = false // a local peer cannot vanish unnoticed, but it can be suspended
+	config.LogOutput = io.Discard
+	return config
+}

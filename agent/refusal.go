@@ -1,0 +1,111 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"time"
+
+	"codex-node/agent/link"
+	"codex-node/nodecmd/text"
+)
+
+const (
+	firstBackoff = time.Second
+	maxBackoff   = 30 * time.Second
+	// approvalRetry is calm, yet quick enough for someone who has just approved.
+	approvalRetry = 5 * time.Second
+	// refusedRetry keeps well clear of the Gateway's lockout, which would also
+	// hit other nodes at this address.
+	refusedRetry = 3 * time.Minute
+	// maxRetryAfter bounds a pause that the Gateway asks for.
+	maxRetryAfter = 15 * time.Minute
+
+	closeRemoved = 4001
+
+	pairAgain = "pair with --pair and a new code from `openclaw devices join-code`, or set OPENCLAW_GATEWAY_TOKEN"
+)
+
+// plainID reports whether an id is safe to print as part of a command.
+func plainID(id string) bool {
+	plain, _ := regexp.MatchString(`^\w[\w-]{0,127}$`, id)
+	return plain
+}
+
+// verdict is what to make of a connection that failed or ended.
+type verdict struct {
+	state State
+	// fix is what the user can do, if anything.
+	fix string
+	// pause is the wait before the next attempt. Zero means backoff.
+	pause time.Duration
+	// badCredential means that another credential may do.
+	badCredential bool
+	// unpaired means that the Gateway no longer trusts this node.
+	unpaired bool
+}
+
+func judge(err error) verdict {
+	if refusal, ok := errors.AsType[*gatewayError](err); ok {
+		return judgeRefusal(refusal)
+	}
+	if _, ok := errors.AsType[*link.SetupError](err); ok {
+		// No credential was sent, and a captive portal looks like this until it is passed.
+		return verdict{state: Refused, pause: maxBackoff}
+	}
+	closed, ok := errors.AsType[*link.CloseError](err)
+	// The same code also ends a link whose shared secret was changed; its device token still holds.
+	unpaired := ok && closed.Code == closeRemoved && !strings.Contains(closed.Reason, "auth changed")
+	return verdict{state: Connecting, unpaired: unpaired}
+}
+
+func judgeRefusal(e *gatewayError) verdict {
+	v := verdict{state: Refused, pause: refusedRetry}
+	asked := time.Duration(min(e.RetryAfterMs, float64(maxRetryAfter.Milliseconds()))) * time.Millisecond
+	switch code := e.Details.Code; {
+	case code == "PAIRING_REQUIRED":
+		v = verdict{state: AwaitingDeviceApproval, pause: approvalRetry, unpaired: true}
+		v.fix = "on the Gateway's computer, find this node with `openclaw devices list`, then run: openclaw devices approve <requestId>"
+		if plainID(e.Details.RequestID) {
+			v.fix = "on the Gateway's computer, run: openclaw devices approve " + e.Details.RequestID
+		}
+	case code == "AUTH_DEVICE_TOKEN_MISMATCH":
+		v.badCredential, v.unpaired = true, true
+		v.fix = "this node was removed, or its token was revoked or rotated; " + pairAgain
+	case code == "AUTH_BOOTSTRAP_TOKEN_INVALID":
+		v.badCredential = true
+		v.fix = "the setup code has been used or has expired; make another with `openclaw devices join-code`"
+	case code == "AUTH_RATE_LIMITED":
+		v.fix = "too many attempts from this address failed; the node waits until the Gateway allows another"
+		if asked > 0 {
+			v.pause = max(asked, firstBackoff)
+		}
+	case code == "AUTH_TOKEN_MISSING" || code == "AUTH_PASSWORD_MISSING" || code == "AUTH_REQUIRED":
+		v.badCredential = true
+		v.fix = "this node has no credential for that address; " + pairAgain + " (or OPENCLAW_GATEWAY_PASSWORD)"
+	case strings.HasPrefix(code, "AUTH_"):
+		v.badCredential = true
+		v.fix = "check OPENCLAW_GATEWAY_TOKEN or OPENCLAW_GATEWAY_PASSWORD against the Gateway's gateway.auth, or pair with --pair"
+	case code == "PROTOCOL_MISMATCH":
+		v.fix = fmt.Sprintf("this codex-node speaks protocol %d and the Gateway wants %s; upgrade the older of the two",
+			protocolVersion, text.OneLine(string(e.Details.ExpectedProtocol), 16))
+	case code == "DEVICE_AUTH_SIGNATURE_EXPIRED" || code == "DEVICE_AUTH_NONCE_MISMATCH":
+		v = verdict{state: Connecting}
+	case e.Code == "UNAVAILABLE":
+		v = verdict{state: Connecting}
+		if asked > 0 {
+			v.pause = max(asked, firstBackoff)
+		}
+	}
+	return v
+}
+
+// backoff is the pause after that many failures in a row. The jitter keeps a
+// restarted Gateway's nodes from arriving together.
+func backoff(failures int) time.Duration {
+	most := min(firstBackoff<<min(failures, 8), maxBackoff)
+	least := max(most/2, firstBackoff)
+	return least + rand.N(most-least+firstBackoff/4)
+}

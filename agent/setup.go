@@ -1,0 +1,112 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"strings"
+
+	"codex-node/agent/link"
+	"codex-node/agent/relay"
+	"codex-node/agent/state"
+)
+
+// Secrets come from the environment of one start.
+type Secrets struct {
+	// Token and Password are the Gateway's shared secret. That is an
+	// administrator's credential, so it is never saved.
+	Token, Password                    string
+	AccessClientID, AccessClientSecret string
+
+	bootstrapToken string
+}
+
+// SecretsFrom reads the variables that `openclaw node` reads.
+func SecretsFrom(getenv func(string) string) Secrets {
+	get := func(name string) string { return strings.TrimSpace(getenv(name)) }
+	return Secrets{
+		Token: get("OPENCLAW_GATEWAY_TOKEN"), Password: get("OPENCLAW_GATEWAY_PASSWORD"),
+		AccessClientID: get("CF_ACCESS_CLIENT_ID"), AccessClientSecret: get("CF_ACCESS_CLIENT_SECRET"),
+	}
+}
+
+// Configure saves what the choices change, and returns the secrets to connect
+// with: those given, and the setup code's.
+func Configure(ctx context.Context, folder *state.Folder, choices Choices, secrets Secrets) (Secrets, error) {
+	if (secrets.AccessClientID == "") != (secrets.AccessClientSecret == "") {
+		return secrets, errors.New("set both CF_ACCESS_CLIENT_ID and CF_ACCESS_CLIENT_SECRET, or neither")
+	}
+	// A mistake in another flag must not cost the one use of a join URL.
+	preview, err := choices.Preview(folder.Settings)
+	if err != nil {
+		return secrets, err
+	}
+	code, join, _ := choices.invitation()
+	if join != nil {
+		trust := link.Gateway{AccessClientID: secrets.AccessClientID, AccessClientSecret: secrets.AccessClientSecret}
+		if preview.Relay == "" {
+			trust.Fingerprint = preview.Fingerprint
+		}
+		code, err = fetchSetupCode(ctx, join, trust)
+		// A supervisor repeats the command line that paired us.
+		alreadyJoined := errors.Is(err, errJoinSpent) && folder.Credentials().DeviceToken != "" && sameOrigin(preview.Address(), folder.Settings.Address())
+		if err != nil && !alreadyJoined {
+			return secrets, err
+		}
+	}
+	settings, err := choices.apply(folder.Settings, code)
+	if err != nil {
+		return secrets, err
+	}
+	if code != nil {
+		secrets.bootstrapToken = code.BootstrapToken
+	}
+	if err := folder.SaveSettings(settings); err != nil {
+		return secrets, err
+	}
+	// Access credentials are for the origin that the user named, not one that a reply names.
+	if secrets.AccessClientID == "" || settings.Relay != "" || join != nil && !sameOrigin(preview.Gateway, settings.Gateway) {
+		return secrets, nil
+	}
+	credentials := folder.Credentials()
+	credentials.AccessClientID, credentials.AccessClientSecret = secrets.AccessClientID, secrets.AccessClientSecret
+	return secrets, folder.SaveCredentials(credentials)
+}
+
+func sameOrigin(a, b string) bool {
+	first, errFirst := url.Parse(a)
+	second, errSecond := url.Parse(b)
+	return errFirst == nil && errSecond == nil && first.Scheme == second.Scheme && first.Host == second.Host
+}
+
+// Dial opens a connection to the saved Gateway. It says nothing there, so it
+// does not disturb a running node.
+func Dial(ctx context.Context, saved *state.Saved) (link.Conn, error) {
+	settings := saved.Settings
+	if settings.Relay != "" {
+		address, err := relay.ParseAddress(settings.Relay)
+		if err != nil {
+			return nil, &link.SetupError{Err: err}
+		}
+		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+		defer cancel()
+		return relay.Dial(ctx, address)
+	}
+	var firstErr error
+	for _, address := range append([]string{settings.Address()}, settings.Alternatives...) {
+		gateway := link.Gateway{URL: address, Fingerprint: settings.Fingerprint, AllowPlaintext: settings.AllowPlaintext}
+		if credentials := saved.Credentials(); sameOrigin(address, settings.Address()) {
+			gateway.AccessClientID, gateway.AccessClientSecret = credentials.AccessClientID, credentials.AccessClientSecret
+		}
+		attempt, cancel := context.WithTimeout(ctx, dialTimeout)
+		conn, err := link.Dial(attempt, gateway)
+		cancel()
+		if err == nil {
+			return conn, nil
+		}
+		if firstErr == nil {
+			firstErr = err
+		}
+	}
+	return nil, firstErr
+}

@@ -1,0 +1,85 @@
+package state
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/natefinch/atomic"
+)
+
+// formatVersion is in every file. Raising it takes a migration from each earlier one.
+const formatVersion = 1
+
+// versioned is a file's layout: the version beside the fields of its content.
+type versioned[T any] struct {
+	Version int `json:"version"`
+	Content T   `json:",inline"`
+}
+
+// FileError is a state file that cannot be used. It is left as it is.
+type FileError struct {
+	Path    string
+	Problem string
+	Fix     string
+}
+
+func (e *FileError) Error() string { return e.Path + " " + e.Problem + "; " + e.Fix }
+
+func damaged(path, detail string) error {
+	fix := "restore it from a backup, or delete it and pair again"
+	if filepath.Base(path) == identityFile {
+		fix = "restore it from a backup, or delete it and " + credentialsFile + " to pair as a new node"
+	}
+	return &FileError{Path: path, Problem: "is damaged (" + detail + ")", Fix: fix}
+}
+
+// load reports whether the file exists.
+func load[T any](path string, content *T) (bool, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff")) // as Windows editors save it
+	// The decoder's own messages are withheld: they can quote a secret.
+	var header versioned[struct{}]
+	switch err := json.Unmarshal(data, &header); {
+	case err != nil:
+		return true, damaged(path, "not a JSON object in UTF-8")
+	case header.Version > formatVersion:
+		return true, &FileError{Path: path, Problem: fmt.Sprintf("has format %d, from a newer codex-node", header.Version), Fix: "upgrade codex-node"}
+	case header.Version < 1:
+		return true, damaged(path, "no format version")
+	}
+	if err := json.Unmarshal(data, content); err != nil {
+		if bad, ok := errors.AsType[*json.SemanticError](err); ok {
+			return true, damaged(path, "a bad value at "+string(bad.JSONPointer))
+		}
+		return true, damaged(path, "a bad value")
+	}
+	return true, nil
+}
+
+// save replaces the file in one step. A new file is for its owner only.
+func save[T any](path string, content T) error {
+	data, err := json.Marshal(versioned[T]{formatVersion, content}, json.Deterministic(true), jsontext.WithIndent("  "))
+	if err != nil {
+		return err
+	}
+	data = append(data, '\n')
+	if old, _ := os.ReadFile(path); bytes.Equal(old, data) {
+		return nil // so a node still starts on a full disk
+	}
+	if err := atomic.WriteFile(path, bytes.NewReader(data)); err != nil {
+		return fmt.Errorf("saving %s: %w", path, err)
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+// Package state keeps what a node remembers between runs: its identity, its
+// settings, and its credentials for each Gateway.
+package state
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	identityFile    = "identity.json"
+	settingsFile    = "settings.json"
+	credentialsFile = "credentials.json"
+	lockFile        = "node.lock"
+)
+
+// Files names the files of a state folder that only their owner may read.
+func Files() []string { return []string{identityFile, settingsFile, credentialsFile} }
+
+// ErrLocked means that a node is running on the folder. A second one with the
+// same key would silently take over its link.
+var ErrLocked = errors.New("another codex-node is using this state folder")
+
+// Identity is the key that a Gateway knows this node by.
+type Identity struct {
+	Seed []byte `json:"ed25519Seed"`
+	// NodeID follows from the seed. It is stored so that a changed seed is noticed.
+	NodeID string `json:"nodeId"`
+}
+
+// Key returns the signing key.
+func (i Identity) Key() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(i.Seed) }
+
+// NewIdentity returns the identity for a seed of ed25519.SeedSize bytes.
+func NewIdentity(seed []byte) Identity {
+	sum := sha256.Sum256(ed25519.NewKeyFromSeed(seed)[ed25519.SeedSize:])
+	return Identity{Seed: seed, NodeID: hex.EncodeToString(sum[:])}
+}
+
+// Credentials are what one Gateway gave us, or needs from us.
+type Credentials struct {
+	DeviceToken        string `json:"deviceToken,omitempty"`
+	AccessClientID     string `json:"accessClientId,omitempty"`
+	AccessClientSecret string `json:"accessClientSecret,omitempty"`
+	// Approved holds the commands that the Gateway is known to have approved.
+	Approved []string `json:"approvedCommands,omitempty"`
+}
+
+type keyring struct {
+	Gateways map[string]Credentials `json:"gateways"`
+}
+
+// Saved is the content of a state folder.
+type Saved struct {
+	// Identity is zero in a folder that no node has run on.
+	Identity Identity
+	Settings Settings
+	keyring  keyring
+}
+
+// Credentials returns those for the Gateway that the settings name.
+func (s *Saved) Credentials() Credentials { return s.keyring.Gateways[s.Settings.peer()] }
+
+// Read looks at a state folder without changing or locking it. One that does not
+// exist is empty.
+func Read(dir string) (Saved, error) {
+	var s Saved
+	// Credentials come first, as a starting node writes them after the identity.
+	paired, err := load(filepath.Join(dir, credentialsFile), &s.keyring)
+	if err != nil {
+		return s, err
+	}
+	path := filepath.Join(dir, identityFile)
+	switch exists, err := load(path, &s.Identity); {
+	case err != nil:
+		return s, err
+	case exists && (len(s.Identity.Seed) != ed25519.SeedSize || NewIdentity(s.Identity.Seed).NodeID != s.Identity.NodeID):
+		return s, damaged(path, "the key does not match the node id")
+	case !exists && paired:
+		return s, &FileError{Path: path, Problem: "is missing, though this node was paired",
+			Fix: "restore it from a backup, or delete " + credentialsFile + " to pair as a new node"}
+	}
+	_, err = load(filepath.Join(dir, settingsFile), &s.Settings)
+	return s, err
+}
+
+// Folder is a state folder, locked for one node. It is not safe for concurrent use.
+type Folder struct {
+	Saved
+	Path string
+	lock *flock.Flock
+}
+
+// Open locks the folder, and creates it and an identity if there is none.
+func Open(dir string) (*Folder, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("creating the state folder: %w", err)
+	}
+	f := &Folder{Path: dir, lock: flock.New(filepath.Join(dir, lockFile))}
+	if locked, err := f.lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("locking the state folder: %w", err)
+	} else if !locked {
+		return nil, fmt.Errorf("%s: %w; stop it, or give this one its own with --state-dir", dir, ErrLocked)
+	}
+	if err := f.prepare(); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *Folder) prepare() (err error) {
+	if err := f.tidy(); err != nil {
+		return err
+	}
+	if f.Saved, err = Read(f.Path); err != nil || f.Identity.Seed != nil {
+		return err
+	}
+	seed := make([]byte, ed25519.SeedSize)
+	rand.Read(seed)
+	f.Identity = NewIdentity(seed)
+	return save(filepath.Join(f.Path, identityFile), f.Identity)
+}
+
+// tidy removes the numbered file that a kill during a save leaves, and takes
+// back rights that a copy or a restore gave away.
+func (f *Folder) tidy() error {
+	entries, err := os.ReadDir(f.Path)
+	for _, entry := range entries {
+		path := filepath.Join(f.Path, entry.Name())
+		for _, name := range Files() {
+			if entry.Name() == name {
+				err = errors.Join(err, os.Chmod(path, 0o600))
+			} else if strings.TrimRight(entry.Name(), "0123456789") == name {
+				err = errors.Join(err, os.Remove(path))
+			}
+		}
+	}
+	return err
+}
+
+// SaveSettings stores the settings. They are in force even if that fails.
+func (f *Folder) SaveSettings(settings Settings) error {
+	f.Settings = settings
+	return save(filepath.Join(f.Path, settingsFile), settings)
+}
+
+// SaveCredentials stores those for the Gateway that the settings name. They are
+// in force even if that fails: a setup code cannot be spent twice.
+func (f *Folder) SaveCredentials(credentials Credentials) error {
+	if f.keyring.Gateways == nil {
+		f.keyring.Gateways = map[string]Credentials{}
+	}
+	f.keyring.Gateways[f.Settings.peer()] = credentials
+	return save(filepath.Join(f.Path, credentialsFile), f.keyring)
+}
+
+// Close releases the lock.
+func (f *Folder) Close() error { return f.lock.Close() }

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"codex-node/agent"
+	"codex-node/agent/state"
+	"codex-node/nodecmd"
+)
+
+// addLinkFlags adds the link and surface flags of `run` and `install`. The
+// function that it returns tells which were given.
+func addLinkFlags(cmd *cobra.Command) func() (agent.Choices, error) {
+	f := cmd.Flags()
+	f.SortFlags = false
+	var (
+		pair        = f.String("pair", "", "pair with a setup `code` or join URL from 'openclaw devices join-code'")
+		host        = f.String("host", "127.0.0.1", "the Gateway's `name` or IP address")
+		port        = f.Int("port", 18789, "the Gateway's `port`")
+		tls         = f.Bool("tls", false, "connect with TLS")
+		noTLS       = f.Bool("no-tls", false, "connect without TLS")
+		fingerprint = f.String("tls-fingerprint", "", "trust only the certificate with this `SHA256`")
+		contextPath = f.String("context-path", "", "the `path` under which a proxy serves the Gateway")
+		relay       = f.String("relay", "", "connect through the relay at this `address`")
+		plaintext   = f.Bool("allow-plaintext", false, "allow ws:// to a name that is not known to be private")
+		displayName = f.String("display-name", "", "this computer's `name` in the sidebar (default: its host name)")
+		commands    = f.StringSlice("commands", nil, "declare exactly these `commands`")
+		all         = f.Bool("all-commands", false, "also declare new terminals, uploads and Chat continuation")
+		readOnly    = f.Bool("read-only", false, "declare nothing that starts a process or writes a file")
+		keep        = f.Duration("keep-detached", state.DefaultKeepDetached, "how long a terminal waits to be opened again")
+	)
+	_ = cmd.RegisterFlagCompletionFunc("commands", cobra.FixedCompletions(nodecmd.Names(), cobra.ShellCompDirectiveNoFileComp))
+
+	return func() (agent.Choices, error) {
+		c := agent.Choices{
+			Pair: given(f, "pair", pair), Host: given(f, "host", host), Port: given(f, "port", port), TLS: given(f, "tls", tls),
+			Fingerprint: given(f, "tls-fingerprint", fingerprint), ContextPath: given(f, "context-path", contextPath),
+			Relay: given(f, "relay", relay), AllowPlaintext: given(f, "allow-plaintext", plaintext),
+			DisplayName: given(f, "display-name", displayName), Commands: given(f, "commands", commands),
+			AllCommands: given(f, "all-commands", all), ReadOnly: given(f, "read-only", readOnly), KeepDetached: given(f, "keep-detached", keep),
+		}
+		switch {
+		case *noTLS && *tls:
+			return c, errors.New("give --tls or --no-tls, not both")
+		case *noTLS:
+			c.TLS = new(false)
+		}
+		if c.Pair != nil && strings.TrimSpace(*pair) == "" {
+			return c, errors.New("--pair is empty; give it a setup code or a join URL")
+		}
+		return c, nil
+	}
+}
+
+func given[T any](flags *pflag.FlagSet, name string, value *T) *T {
+	if !flags.Changed(name) {
+		return nil
+	}
+	return value
+}
+
+// noArguments is cobra.NoArgs without the echo: a stray argument here is likely a setup code.
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return errors.New(cmd.Name() + " takes no arguments; give a setup code or join URL with --pair")
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+package nodecmd
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"codex-node/pty"
+)
+
+const (
+	threadsCapability = "codex-app-server-threads"
+	chatCapability    = "codex-cli-sessions"
+)
+
+// Command is one entry of the table: all that a Gateway can ask for.
+type Command struct {
+	Name string
+	// Parallel is how many may run at once. Each can hold a page of 20 MiB.
+	Parallel int
+	// RunsTurn marks a command that goes on when its link is lost.
+	RunsTurn bool
+
+	capability string
+	optional   bool // declared only when asked for
+	runsCodex  bool
+	writesFile bool
+
+	// A command has one of these.
+	call     func(context.Context, []byte) (jsontext.Value, error)
+	terminal func(context.Context, []byte) (pty.Request, error)
+}
+
+// IsTerminal tells a command for Node.Open from one for Node.Call.
+func (c *Command) IsTerminal() bool { return c.terminal != nil }
+
+func (n *Node) table() []*Command {
+	return []*Command{
+		{Name: "codex.appServer.threads.list.v1", capability: threadsCapability, Parallel: 4, call: n.listThreads},
+		{Name: "codex.appServer.thread.turns.list.v1", capability: threadsCapability, Parallel: 4, call: n.catalog.ListTurns},
+		{Name: "codex.sessionCatalog.transcript.read.v1", capability: threadsCapability, Parallel: 4, call: n.catalog.ReadTranscript},
+		{Name: "codex.terminal.resume.v1", capability: threadsCapability, runsCodex: true, terminal: n.resumeTerminal},
+		{Name: "codex.terminal.start.v1", capability: threadsCapability, optional: true, runsCodex: true, terminal: n.startTerminal},
+		{Name: "terminal.upload", optional: true, writesFile: true, Parallel: 1, call: n.uploads.Save},
+	}
+}
+
+// Surface chooses the commands that a node declares. The zero value is the default set.
+type Surface struct {
+	// Names, if any, is the exact set.
+	Names []string
+	All   bool
+	// ReadOnly overrides the rest: nothing that starts a process or writes a file.
+	ReadOnly bool
+}
+
+func (s Surface) includes(c *Command) bool {
+	switch {
+	case s.ReadOnly && (c.runsCodex || c.writesFile):
+		return false
+	case len(s.Names) > 0:
+		return slices.Contains(s.Names, c.Name)
+	}
+	return s.All || !c.optional
+}
+
+// Names returns the name of every command.
+func Names() []string { return namesOf(new(Node).table()) }
+
+func namesOf(commands []*Command) (names []string) {
+	for _, c := range commands {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
+// ParseNames checks command names as a person typed them.
+func ParseNames(typed []string) (names []string, err error) {
+	known := Names()
+	for _, name := range typed {
+		if name = strings.TrimSpace(name); name == "" {
+			continue
+		}
+		i := slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(k, name) })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no command %q; choose from %s", name, strings.Join(known, ", "))
+		}
+		if !slices.Contains(names, known[i]) {
+			names = append(names, known[i])
+		}
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("name at least one of %s", strings.Join(known, ", "))
+	}
+	return names, nil
+}

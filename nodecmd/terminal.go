@@ -1,0 +1,151 @@
+package nodecmd
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"codex-node/nodecmd/catalog"
+	"codex-node/nodecmd/request"
+	"codex-node/pty"
+)
+
+// The Gateway's own limits.
+const (
+	maxThreadID       = 256
+	maxCwd            = 4096
+	maxInitialMessage = 16384
+	maxCells          = 2000
+)
+
+// ValidSize reports whether a terminal may have that size.
+func ValidSize(size pty.Size) bool {
+	return min(size.Cols, size.Rows) >= 1 && max(size.Cols, size.Rows) <= maxCells
+}
+
+// Terminal describes an open terminal.
+type Terminal struct {
+	// Thread is empty for a new conversation that has none yet.
+	Thread  string    `json:"threadId,omitempty"`
+	Started time.Time `json:"started"`
+	// Viewer is "gateway" or "attach", or empty while the terminal is detached.
+	Viewer string `json:"viewer,omitempty"`
+}
+
+// Terminals lists the open terminals, oldest first.
+func (n *Node) Terminals() (terminals []Terminal) {
+	n.locateNewConversations()
+	for _, info := range n.terminals.Terminals() {
+		terminals = append(terminals, Terminal{Thread: info.Thread, Started: info.Started, Viewer: info.Way})
+	}
+	return terminals
+}
+
+// Open attaches the viewer to the terminal that a command asks for. After
+// success the caller must call viewer.Leave.
+func (n *Node) Open(ctx context.Context, c *Command, params []byte, viewer *pty.Viewer) (err error) {
+	defer n.conclude(c.Name, &err)
+	wanted, err := c.terminal(ctx, params)
+	if err != nil {
+		return err
+	}
+	return n.attach(ctx, wanted, viewer)
+}
+
+// Attach is Open for the node's own user, who needs no declared command and
+// may give just the start of an id.
+func (n *Node) Attach(ctx context.Context, thread string, size pty.Size, viewer *pty.Viewer) (err error) {
+	defer n.conclude("attach", &err)
+	switch {
+	case n.options.Surface.ReadOnly:
+		return request.Invalid("this node is read-only; start it with --read-only=false to allow terminals")
+	case n.options.Codex == "":
+		return request.Unavailable("the node found no codex; see `codex-node doctor`", nil)
+	case !ValidSize(size):
+		return request.Invalid("a terminal has 1 to %d columns and rows", maxCells)
+	}
+	if thread, err = n.catalog.Resolve(ctx, thread); err != nil {
+		return err
+	}
+	wanted, err := n.resume(ctx, thread, size)
+	if err != nil {
+		return err
+	}
+	return n.attach(ctx, wanted, viewer)
+}
+
+func (n *Node) attach(ctx context.Context, wanted pty.Request, viewer *pty.Viewer) error {
+	switch err := n.terminals.Attach(ctx, wanted, viewer); {
+	case err == nil:
+		return nil
+	case errors.Is(err, pty.ErrTooMany):
+		return request.Unavailable(err.Error(), nil)
+	case ctx.Err() != nil:
+		return ctx.Err()
+	default:
+		return request.Unavailable("codex could not be started; run `codex-node doctor` on the node's computer", err)
+	}
+}
+
+func (n *Node) resumeTerminal(ctx context.Context, params []byte) (pty.Request, error) {
+	p := request.Parse(params)
+	id, size := p.Required("threadId", maxThreadID), readSize(p)
+	p.String("cwd", maxCwd) // some Gateways send it, but the thread's own folder is used
+	if err := p.StrictErr(); err != nil {
+		return pty.Request{}, err
+	}
+	return n.resume(ctx, id, size)
+}
+
+func (n *Node) resume(ctx context.Context, id string, size pty.Size) (pty.Request, error) {
+	// Codex would take anything else for an option or a thread's name.
+	if parsed, err := uuid.Parse(id); err != nil || !strings.EqualFold(parsed.String(), id) {
+		return pty.Request{}, request.Invalid("threadId must be a UUID")
+	}
+	thread, err := catalog.ListedThread(ctx, n.home, id)
+	if err != nil {
+		return pty.Request{}, err
+	}
+	return pty.Request{Thread: thread.ID, Size: size, Command: n.codexInTerminal(thread.Cwd, "resume", thread.ID)}, nil
+}
+
+func (n *Node) startTerminal(_ context.Context, params []byte) (pty.Request, error) {
+	p := request.Parse(params)
+	cwd, message, size := p.Text("cwd", maxCwd), p.Text("initialMessage", maxInitialMessage), readSize(p)
+	if err := p.StrictErr(); err != nil {
+		return pty.Request{}, err
+	}
+	if !isFolder(cwd) { // a folder's name may end in a space, so that comes first
+		cwd = strings.TrimSpace(cwd)
+	}
+	if !isFolder(cwd) {
+		return pty.Request{}, request.Invalid("cwd must be the absolute path of a folder that exists on this node")
+	}
+	if strings.ContainsRune(message, 0) {
+		return pty.Request{}, request.Invalid("initialMessage must not hold a NUL character")
+	}
+	var args []string
+	if strings.TrimSpace(message) != "" {
+		args = []string{"--", message}
+	}
+	return pty.Request{Size: size, Command: n.codexInTerminal(cwd, args...)}, nil
+}
+
+func readSize(p *request.Params) pty.Size {
+	return pty.Size{Cols: p.Int("cols", 1, maxCells, 80), Rows: p.Int("rows", 1, maxCells, 24)}
+}
+
+func isFolder(path string) bool {
+	if !filepath.IsAbs(path) {
+		return false
+	}
+	// Not Clean: looking inside also needs the right to enter.
+	_, err := os.Stat(path + string(filepath.Separator) + ".")
+	info, _ := os.Stat(path)
+	return err == nil && info != nil && info.IsDir()
+}
