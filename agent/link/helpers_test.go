@@ -20,7 +20,7 @@ func accepting(serve func(context.Context, *websocket.Conn)) http.HandlerFunc {
 		if err != nil {
 			return
 		}
-		defer ws.CloseNow()
+		defer func() { _ = ws.CloseNow() }()
 		ws.SetReadLimit(MaxMessageBytes)
 		serve(r.Context(), ws)
 	}

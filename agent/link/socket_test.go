@@ -113,12 +113,12 @@ func TestPongsFlowInsideALargeMessage(t *testing.T) {
 		if err != nil {
 			return
 		}
-		go io.Copy(io.Discard, message)
+		go func() { _, _ = io.Copy(io.Discard, message) }()
 		if ws.Ping(ctx) == nil {
 			close(ponged)
 		}
 	})))
-	go conn.Read()
+	go func() { _, _ = conn.Read() }()
 	_ = conn.(*Socket).Stream(MaxMessageBytes, false, func(yield func([]byte, error) bool) {
 		yield(make([]byte, fragmentBytes), nil)
 		select {

@@ -75,7 +75,7 @@ func (w *wire) Write(p []byte) (int, error) {
 	}
 	if !w.batching && !w.flushDue {
 		w.flushDue = true
-		go w.flush() //nolint:errcheck // ends with the connection, whose reader reports a failure
+		go w.flush() // ends with the connection, whose reader reports a failure
 	}
 	return w.unsent.Write(p)
 }

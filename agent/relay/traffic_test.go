@@ -221,7 +221,7 @@ func TestAFailureNeverDeliversPartOfAMessage(t *testing.T) {
 			if message, err := c.node.Read(); err == nil {
 				t.Errorf("the node got %d bytes", len(message))
 			}
-			if <-failures == nil || <-failures == nil {
+			if first, second := <-failures, <-failures; first == nil || second == nil {
 				t.Error("a message counted as written")
 			}
 			c.gateway.expectNothingMore()

@@ -52,12 +52,13 @@ func (p *path) carry(from, to *net.TCPConn, bitsPerSecond int, delay time.Durati
 		if p.stalled.Load() {
 			<-p.gone
 		}
-		if packet.data == nil {
+		switch {
+		case packet.data == nil:
 			_ = to.CloseWrite()
-		} else if err == nil {
+		case err == nil:
 			_, err = to.Write(packet.data)
 			delivered.Add(int64(len(packet.data)))
-		} else {
+		default:
 			// The receiver has gone. What it said last may still be on its way back.
 			time.AfterFunc(2*delay+100*time.Millisecond, p.cut)
 			<-p.gone

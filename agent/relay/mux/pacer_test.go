@@ -89,7 +89,7 @@ func TestKeystrokesPassAFullWindowWithinBounds(t *testing.T) {
 	if !p.tryAdmit("page", initialWindowBytes) || p.tryAdmit("page", 1) || p.tryAdmit("output", expressBytes+1) {
 		t.Fatal("bulk must stop at the window")
 	}
-	if !p.tryAdmit("keys", expressBytes/2) || !p.tryAdmit("keys", expressBytes/2) || p.tryAdmit("keys", 1) {
+	if !p.tryAdmit("keys", 1) || !p.tryAdmit("keys", expressBytes-1) || p.tryAdmit("keys", 1) {
 		t.Fatal("a lane must get its express bytes, and no more")
 	}
 	for lane := "a"; p.tryAdmit(lane, expressBytes); lane += "a" {

@@ -22,8 +22,6 @@ const (
 	receiptBytes = 4 + 4
 	// lastReceiptsStream is the id of the relay's first stream; the node's is 1.
 	lastReceiptsStream = 2
-	// keptBufferBytes is the largest frame after which a stream keeps its buffer.
-	keptBufferBytes = 4 << 10
 )
 
 // inbound reads one of the peer's streams.
@@ -68,9 +66,7 @@ func (in *inbound) run() error {
 		if room -= frame.Size; len(frames) == 0 {
 			room = link.MaxMessageBytes
 		}
-		if length > keptBufferBytes {
-			in.stream.Shrink()
-		}
+		in.stream.Shrink()
 		if err := in.sendReceipt(); err != nil {
 			return err
 		}
@@ -95,6 +91,11 @@ func (in *inbound) receiveAtRelay(frame Frame, length int) error {
 		return violation("a frame that is not a message")
 	}
 	ctx, relay := in.session.ctx, in.session.relay
+	giveBack, err := relay.Borrow(min(length, ungrantedBytes))
+	if err != nil {
+		return err
+	}
+	defer giveBack()
 	if headerBytes+length <= ungrantedBytes {
 		frame.body = make([]byte, length)
 		if err := in.fill(frame.body); err != nil {
@@ -137,7 +138,7 @@ func (in *inbound) receiveAtRelay(frame Frame, length int) error {
 // here: theirs tells the sender that the message has been passed on.
 func (in *inbound) fill(p []byte) error {
 	// A sender that stops halfway must not keep the room that it was given.
-	watched := len(p) > keptBufferBytes
+	watched := len(p) > maxControlBytes
 	if watched {
 		defer in.stream.SetReadDeadline(time.Time{}) //nolint:errcheck // never fails
 	}

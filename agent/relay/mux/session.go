@@ -41,6 +41,9 @@ type RelayEnd interface {
 	Receiver
 	// Reserve waits until the relay can hold size more bytes for this node.
 	Reserve(ctx context.Context, size int) (release func(), err error)
+	// Borrow accounts for size bytes that were sent without a grant. These cannot
+	// wait for room, so it fails if there are too many.
+	Borrow(size int) (release func(), err error)
 }
 
 // Session is a link after its handshake. Every stream carries data one way,
@@ -81,7 +84,7 @@ func StartRelay(conn net.Conn, relay RelayEnd) (*Session, error) {
 func newSession() *Session {
 	s := &Session{terminals: make(chan struct{}, maxTerminals), transfers: make(chan struct{}, maxTransfers)}
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
-	s.pacer = newPacer(func() { s.Fail(ErrStalled) })
+	s.pacer = newPacer(func() { _ = s.Fail(ErrStalled) })
 	return s
 }
 
@@ -110,10 +113,10 @@ func (s *Session) start(side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Ses
 		s.control, err = s.open()
 	}
 	if err != nil {
-		s.Fail(err)
+		_ = s.Fail(err)
 		return s.Wait()
 	}
-	s.running.Go(func() { s.Fail(s.accept()) })
+	s.running.Go(func() { _ = s.Fail(s.accept()) })
 	return nil
 }
 
@@ -128,7 +131,7 @@ func (s *Session) accept() error {
 		}
 		s.running.Go(func() {
 			if err := (&inbound{session: s, stream: stream}).run(); err != nil {
-				s.Fail(err)
+				_ = s.Fail(err)
 				return
 			}
 			s.accepted.Add(-1) // before the close, which lets the peer open another

@@ -47,6 +47,10 @@ func (e *testEnd) Reserve(ctx context.Context, size int) (func(), error) {
 			return nil, err
 		}
 	}
+	return e.Borrow(size)
+}
+
+func (e *testEnd) Borrow(int) (func(), error) {
 	e.reserved.Add(1)
 	return func() { e.reserved.Add(-1) }, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"sync"
 	"time"
 
 	"codex-node/agent/link"
@@ -22,7 +23,7 @@ const (
 // bridge carries an admitted node's messages until either side ends.
 func (s *server) bridge(ctx context.Context, node net.Conn, gateway *link.Socket) error {
 	memory := &account{budget: &s.memory}
-	session, err := mux.StartRelay(node, &uplink{memory, gateway, s.unpacking})
+	session, err := mux.StartRelay(node, &uplink{account: memory, gateway: gateway, unpacking: s.unpacking})
 	if err != nil {
 		return err
 	}
@@ -60,6 +61,7 @@ type uplink struct {
 	*account
 	gateway   *link.Socket
 	unpacking chan struct{}
+	small     sync.Mutex // lets one stream at a time hold a small message unpacked
 }
 
 // Deliver implements mux.RelayEnd. A failure to write is left for the Gateway's
@@ -67,6 +69,8 @@ type uplink struct {
 func (u *uplink) Deliver(ctx context.Context, frames []mux.Frame) error {
 	frame := frames[0]
 	if frame.Size <= smallBytes {
+		u.small.Lock()
+		defer u.small.Unlock()
 		message, err := frame.AppendTo(nil)
 		if err == nil {
 			_ = u.gateway.Write(link.Message{Parts: [][]byte{message}})

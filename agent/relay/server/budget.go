@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"codex-node/agent/link"
@@ -16,6 +17,9 @@ const (
 	// ownBytes is what a link holds without drawing on that, so that it creeps
 	// on however short memory is.
 	ownBytes = partBytes + 16<<10
+	// maxBorrowedBytes bounds small frames and the starts of large ones, which
+	// arrive unasked. Past it, a link with more than ownBytes of them is closed.
+	maxBorrowedBytes = 16 << 20
 )
 
 // MemoryTarget is for debug.SetMemoryLimit in a relay's process. Left alone,
@@ -25,15 +29,16 @@ const MemoryTarget = sharedBytes + 40<<20
 // budget is the memory for messages in transit. It is not first come, first
 // served: a large message that waits for room holds up no smaller one.
 type budget struct {
-	mu    sync.Mutex
-	free  int
-	freed chan struct{} // closed at the next release; nil if nobody waits
+	mu       sync.Mutex
+	free     int
+	borrowed int
+	freed    chan struct{} // closed at the next release; nil if nobody waits
 }
 
 // account is one link's share of a budget.
 type account struct {
-	budget *budget
-	held   int // guarded by budget.mu
+	budget         *budget
+	held, borrowed int // guarded by budget.mu
 }
 
 func shared(held int) int { return max(0, held-ownBytes) }
@@ -51,6 +56,24 @@ func (a *account) Reserve(ctx context.Context, size int) (release func(), err er
 			return nil, context.Cause(ctx)
 		}
 	}
+}
+
+// Borrow implements mux.RelayEnd.
+func (a *account) Borrow(size int) (release func(), err error) {
+	b := a.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.borrowed+size > maxBorrowedBytes && a.borrowed+size > ownBytes {
+		return nil, errors.New("the relay is short of memory, and this link holds too many unfinished messages")
+	}
+	a.borrowed += size
+	b.borrowed += size
+	return func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		a.borrowed -= size
+		b.borrowed -= size
+	}, nil
 }
 
 // tryReserve returns nil, or a channel that says when to try again.

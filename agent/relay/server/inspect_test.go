@@ -2,6 +2,7 @@ package server
 
 import (
 	stdjson "encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -82,7 +83,7 @@ func FuzzCheckConnect(f *testing.F) {
 			Type, Method string
 			Params       struct{ Role string }
 		}
-		if err := stdjson.Unmarshal(frame, &folded); err != nil || folded.Type != "req" || folded.Method != "connect" || folded.Params.Role != "node" {
+		if err := stdjson.Unmarshal(frame, &folded); err != nil || fmt.Sprint(folded) != "{req connect {node}}" {
 			t.Errorf("ignoring case, %q is %+v, %v", frame, folded, err)
 		}
 	})

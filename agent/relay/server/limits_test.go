@@ -123,3 +123,22 @@ func TestBudget(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyALinkThatBorrowsMuchIsRefused(t *testing.T) {
+	memory := &budget{}
+	greedy, modest := &account{budget: memory}, &account{budget: memory}
+	release, err := greedy.Borrow(maxBorrowedBytes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := greedy.Borrow(1); err == nil {
+		t.Error("the limit was passed")
+	}
+	if _, err := modest.Borrow(ownBytes); err != nil {
+		t.Errorf("another link suffers: %v", err)
+	}
+	release()
+	if _, err := greedy.Borrow(2 * ownBytes); err != nil {
+		t.Errorf("after the release: %v", err)
+	}
+}
