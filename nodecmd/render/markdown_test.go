@@ -54,7 +54,7 @@ func checkStaysText(t *testing.T, raw jsontext.Value) {
 	if isBlank(entry.Text) || !utf8.ValidString(entry.Text) || len(entry.Text) > maxTextBytes {
 		t.Fatalf("%s gave %q", raw, entry.Text)
 	}
-	blocks := Parse(raw).Blocks
+	blocks := entry.Blocks
 	if entry.Truncated || slices.ContainsFunc(blocks, func(b Block) bool { return b.Kind == Prose }) {
 		return
 	}
@@ -94,7 +94,7 @@ func checkToolText(t *testing.T, s string) {
 	t.Helper()
 	for _, template := range toolTemplates {
 		raw := itemOf(template, s)
-		if slices.ContainsFunc(Parse(raw).Blocks, func(b Block) bool { return b.Kind == Prose }) {
+		if slices.ContainsFunc(Item(raw).Blocks, func(b Block) bool { return b.Kind == Prose }) {
 			t.Fatalf("%s is passed on as Markdown", raw)
 		}
 		checkStaysText(t, raw)

@@ -57,7 +57,7 @@ func reasoning(d *Doc, item object) {
 }
 
 func plan(d *Doc, item object) {
-	d.line(phrase(title("Proposed plan")))
+	d.line(phrase(title("Plan")))
 	d.prose(item.get("text").prose(), "")
 }
 

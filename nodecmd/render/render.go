@@ -1,10 +1,10 @@
 // Package render turns one Codex item, in the app-server's JSON, into something
 // a person can read.
 //
-// [Parse] lays an item out as a [Doc], which knows nothing of markup. The sidebar
-// gets that as Markdown from [Item]; the show command prints the same Doc to a
-// terminal. Any input gives a Doc that says something: an unknown type is shown
-// by its fields, and a field of an unexpected type as its JSON.
+// [Item] lays an item out as a [Doc], which knows nothing of markup. The sidebar
+// gets that as Markdown; the show command prints the same Doc to a terminal. Any
+// input gives a Doc that says something: an unknown type is shown by its fields,
+// and a field of an unexpected type as its JSON.
 package render
 
 import (
@@ -22,25 +22,23 @@ const (
 	Other        = "other"
 )
 
-// Entry is an item as the sidebar shows it.
+// Entry is a rendered item.
 type Entry struct {
-	ID   string
-	Type string
-	// Text is Markdown in valid UTF-8. It is never blank, and at most 512 KiB.
+	Doc
+	// Text is the Doc as Markdown, in valid UTF-8. It is never blank, and at most 512 KiB.
 	Text string
 	// Truncated says that Text lacks its end. A marked gap within it does not count.
 	Truncated bool
 }
 
-// Item renders one item for the sidebar.
+// Item renders one item. The Entry keeps no reference to raw.
 func Item(raw jsontext.Value) Entry {
-	doc := Parse(raw)
+	doc := layOut(raw)
 	markdown, truncated := doc.markdown()
-	return Entry{ID: doc.ID, Type: doc.Type, Text: markdown, Truncated: truncated}
+	return Entry{Doc: doc, Text: markdown, Truncated: truncated}
 }
 
-// Parse lays one item out. The Doc keeps no reference to raw.
-func Parse(raw jsontext.Value) Doc {
+func layOut(raw jsontext.Value) Doc {
 	item := value(raw).object()
 	doc := Doc{ID: item.text("id"), Type: Other}
 	if kind, known := kinds[item.text("type")]; known {

@@ -85,7 +85,7 @@ func TestEndings(t *testing.T) {
 		raw, marked := EndingItem("t1", c.status, jsontext.Value(c.turnError))
 		if marked != (c.want != "") {
 			t.Errorf("%s: marked is %t", c.status, marked)
-		} else if got := Item(raw); marked && got != (Entry{ID: "t1:end", Type: Other, Text: c.want}) {
+		} else if got := Item(raw); marked && (got.ID != "t1:end" || got.Type != Other || got.Text != c.want) {
 			t.Errorf("%s %s: got %+v", c.status, c.turnError, got)
 		}
 	}

@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -117,9 +118,9 @@ func (v value) number() (float64, bool) {
 
 // get returns a field. Of duplicates the last counts, as in Codex.
 func (o object) get(name string) value {
-	for i := len(o) - 1; i >= 0; i-- {
-		if o[i].name == name {
-			return o[i].value
+	for _, field := range slices.Backward(o) {
+		if field.name == name {
+			return field.value
 		}
 	}
 	return nil
