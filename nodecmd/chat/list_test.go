@@ -1,0 +1,109 @@
+package chat
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"codex-node/nodecmd/request"
+	"codex-node/store"
+	"codex-node/store/storetest"
+)
+
+func newChat(t *testing.T, dir string) *Chat {
+	t.Helper()
+	home := store.Open(store.Options{Dir: dir})
+	t.Cleanup(func() { home.Close() })
+	return New(home, launchFake)
+}
+
+func wantError(t *testing.T, err error, code, words string) {
+	t.Helper()
+	refusal, ok := errors.AsType[*request.Error](err)
+	if !ok || refusal.Code != code || !strings.Contains(refusal.Message, words) {
+		t.Fatalf("got %v, want %s with %q", err, code, words)
+	}
+}
+
+func listedIDs(t *testing.T, c *Chat, params string) (ids []string) {
+	t.Helper()
+	var reply struct {
+		Sessions []session `json:"sessions"`
+	}
+	payload, err := c.List(t.Context(), []byte(params))
+	if err == nil {
+		err = json.Unmarshal(payload, &reply)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range reply.Sessions {
+		ids = append(ids, s.SessionID)
+	}
+	return ids
+}
+
+func TestListHoldsNoPathOfTheHome(t *testing.T) {
+	home := storetest.New(t)
+	c := newChat(t, home.Dir)
+	if payload, err := c.List(t.Context(), nil); string(payload) != `{"sessions":[]}` {
+		t.Errorf("an empty home gave %s, %v", payload, err)
+	}
+	thread := home.Add(storetest.Thread{
+		Preview: "\x1b[1mFix\n" + strings.Repeat("😀", 100), Cwd: "/src/app", Recency: time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC),
+	})
+	want := `{"sessions":[{"sessionId":"` + thread.ID + `","updatedAt":"2026-03-04T05:06:07Z","lastMessage":"Fix ` +
+		strings.Repeat("😀", 67) + `…","messageCount":0,"cwd":"/src/app"}]}`
+	if payload, err := c.List(t.Context(), []byte(`{"agentId":"main","novel":1}`)); string(payload) != want {
+		t.Errorf("got %s, %v\nwant %s", payload, err, want)
+	}
+}
+
+func TestListFiltersAllListedThreads(t *testing.T) {
+	home := storetest.New(t)
+	oldest := home.Add(storetest.Thread{Name: "Größe ändern", Cwd: "/src/Atlas"}).ID
+	rowless := home.Add(storetest.Thread{Preview: "größe messen", NoRow: true}).ID
+	newer := home.AddMany(store.MaxBatch+5, nil)
+	slices.Reverse(newer)
+	for _, hidden := range []storetest.Thread{{Archived: true}, {Source: "exec"}, {Originator: "openclaw"}} {
+		hidden.Preview = "Größe"
+		home.Add(hidden)
+	}
+	if err := os.Remove(home.Add(storetest.Thread{Preview: "Größe"}).Path); err != nil {
+		t.Fatal(err)
+	}
+	c := newChat(t, home.Dir)
+	for params, want := range map[string][]string{
+		`{}`:                             newer[:defaultSessions],
+		`{"limit":50}`:                   newer[:50],
+		`{"filter":" GRÖßE "}`:           {rowless, oldest},
+		`{"filter":"größe","limit":1}`:   {rowless},
+		`{"filter":"/atlas"}`:            {oldest},
+		`{"filter":"` + oldest + `"}`:    {oldest},
+		`{"filter":"nothing like that"}`: nil,
+	} {
+		if got := listedIDs(t, c, params); !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v", params, got, want)
+		}
+	}
+	_, err := c.List(t.Context(), []byte(`{"limit":51}`))
+	wantError(t, err, request.CodeInvalid, "limit")
+}
+
+func TestListOfADamagedHomeFails(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "state_5.sqlite"), []byte(strings.Repeat("junk", 1000)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, err := newChat(t, dir).List(t.Context(), nil)
+	wantError(t, err, request.CodeUnavailable, "Codex's database")
+	if refusal, _ := errors.AsType[*request.Error](err); strings.Contains(refusal.Message, dir) {
+		t.Errorf("%q names the home", refusal.Message)
+	}
+}

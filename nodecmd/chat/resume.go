@@ -1,0 +1,137 @@
+package chat
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"codex-node/nodecmd/catalog"
+	"codex-node/nodecmd/request"
+	"codex-node/nodecmd/text"
+	"codex-node/pty"
+	"codex-node/store"
+)
+
+const (
+	maxIDUnits  = 256
+	maxCwdUnits = 4096
+	// maxPromptUnits is the most that Codex takes in one turn.
+	maxPromptUnits = 1 << 20
+	// The Gateway waits for 5 s more than these.
+	defaultTimeout = 20 * time.Minute
+	maxTimeout     = time.Hour
+	// maxTurns bounds the Codex processes that Chat keeps running at once.
+	maxTurns = 8
+	// maxReasonUnits keeps the model provider's error to a readable chat message.
+	maxReasonUnits = 1000
+)
+
+var errTurnRunning = request.Unavailable("a turn is already running in this thread; wait for it to end", nil)
+
+// Resume takes {sessionId, prompt, cwd?, timeoutMs?}, has Codex take one turn in
+// that thread, and answers {ok, sessionId, text} with the turn's last message.
+// Ending ctx ends Codex.
+func (c *Chat) Resume(ctx context.Context, params []byte) (jsontext.Value, error) {
+	p := request.Parse(params)
+	id := p.Required("sessionId", maxIDUnits)
+	prompt := p.Required("prompt", maxPromptUnits)
+	cwd := p.String("cwd", maxCwdUnits)
+	timeoutMs := p.Int("timeoutMs", 1, math.MaxInt32, int(defaultTimeout.Milliseconds()))
+	if err := p.StrictErr(); err != nil {
+		return nil, err
+	}
+	thread, err := catalog.ListedThread(ctx, c.home, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.claim(thread.ID); err != nil {
+		return nil, err
+	}
+	defer c.release(thread.ID)
+	// Codex 0.143 would join in, and mix two turns in one rollout.
+	if c.home.Status(ctx, thread.ID) == store.Active {
+		return nil, errTurnRunning
+	}
+
+	timeout := min(time.Duration(timeoutMs)*time.Millisecond, maxTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
+		request.Unavailable(fmt.Sprintf("Codex did not finish the turn within %s, and was stopped", timeout), nil))
+	defer cancel()
+	command := c.launch(folderFor(thread, cwd), "exec", "resume", "--json", "--skip-git-repo-check", "--", thread.ID, "-")
+	answer, err := takeTurn(ctx, command, prompt)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(struct {
+		OK        bool   `json:"ok"`
+		SessionID string `json:"sessionId"`
+		Text      string `json:"text"`
+	}{true, thread.ID, answer})
+}
+
+func (c *Chat) claim(id string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.running[id]:
+		return errTurnRunning
+	case len(c.running) >= maxTurns:
+		return request.Unavailable(fmt.Sprintf("this node is already running %d turns for Chat; wait for one to end", maxTurns), nil)
+	}
+	c.running[id] = true
+	return nil
+}
+
+func (c *Chat) release(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.running, id)
+}
+
+// folderFor prefers the thread's own folder to the one asked for, since Codex's
+// sandbox lets a turn write wherever it starts.
+func folderFor(thread store.Thread, asked string) string {
+	for _, dir := range [...]string{thread.Cwd, asked} {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && filepath.IsAbs(dir) {
+			return dir
+		}
+	}
+	return thread.Cwd
+}
+
+// takeTurn runs Codex to its end. What it prints on standard error may hold
+// paths, so that goes only into an error's Cause.
+func takeTurn(ctx context.Context, command pty.Command, prompt string) (string, error) {
+	var (
+		turn       events
+		complaints lastBytes
+	)
+	exit, err := pty.RunPiped(ctx, command, strings.NewReader(prompt), &turn, &complaints)
+	turn.endLine()
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return "", context.Cause(ctx)
+	case err != nil:
+		return "", request.Unavailable("the node cannot start Codex; run codex-node doctor there", err)
+	case turn.failure != "":
+		return "", request.Unavailable("the turn failed: "+text.OneLine(turn.failure, maxReasonUnits), nil)
+	case exit == pty.Exit{}:
+		return turn.answer(), nil
+	}
+	message := fmt.Sprintf("Codex exited with status %d; the node's log says why", exit.Code)
+	if exit.Signal != 0 {
+		message = fmt.Sprintf("Codex was ended by signal %d", exit.Signal)
+	} else if bytes.Contains(complaints, []byte("already has an active writer")) {
+		message = "this thread is open in another Codex window; close it there first"
+	}
+	return "", request.Unavailable(message, errors.New(text.OneLine(string(complaints), len(complaints))))
+}
