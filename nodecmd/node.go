@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/catalog"
+	"codex-node/nodecmd/chat"
 	"codex-node/nodecmd/request"
 	"codex-node/nodecmd/upload"
 	"codex-node/pty"
@@ -41,6 +42,7 @@ type Node struct {
 	options   Options
 	home      *store.Home
 	catalog   *catalog.Catalog
+	chat      *chat.Chat
 	uploads   *upload.Staging
 	terminals *pty.Host
 	declared  []*Command
@@ -61,6 +63,7 @@ func New(options Options) *Node {
 	n.terminals = pty.NewHost(pty.Options{KeepDetached: options.KeepDetached, Locate: n.locate, Busy: n.turnRunning, Log: options.Log})
 	n.home = store.Open(store.Options{Dir: options.CodexHome, SQLiteHome: options.SQLiteHome, Held: n.terminals.OpenSince, Log: options.Log})
 	n.catalog = catalog.New(n.home)
+	n.chat = chat.New(n.home, n.codex)
 	n.declared = slices.DeleteFunc(n.table(), func(c *Command) bool {
 		return !options.Surface.includes(c) || c.runsCodex && options.Codex == ""
 	})

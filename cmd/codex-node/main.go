@@ -48,7 +48,7 @@ func newRootCommand() *cobra.Command {
 	})
 	where := addPlaceFlags(root)
 	root.AddCommand(
-		newRunCommand(where),
+		newRunCommand(where), newAttachCommand(where),
 		newThreadsCommand(where), newShowCommand(where),
 		newStatusCommand(where), newDoctorCommand(where),
 		newRelayCommand(where), newVersionCommand(),
