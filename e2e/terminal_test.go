@@ -144,7 +144,7 @@ func TestSecondViewerTakesOver(t *testing.T) {
 
 const (
 	clearLine      = "\x15"
-	takeoverNotice = "opened elsewhere"
+	takeoverNotice = "opened somewhere else"
 )
 
 func (d *desk) wantTakenOver(v view) {
