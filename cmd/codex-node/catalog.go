@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -47,16 +46,6 @@ func (p *places) withCatalog(read func(*catalog.Catalog) error) error {
 		return errors.New(safeLine(err.Error())) // it may quote the home
 	}
 	return nil
-}
-
-// resolveThread returns the id of the listed thread that the user means by an id
-// or the start of one.
-func (p *places) resolveThread(ctx context.Context, typed string) (id string, err error) {
-	err = p.withCatalog(func(threads *catalog.Catalog) error {
-		id, err = threads.Resolve(ctx, typed)
-		return err
-	})
-	return id, err
 }
 
 // oneThread checks the arguments of a verb that takes THREAD.
@@ -116,7 +105,7 @@ func (a *amount) most(cmd *cobra.Command) (int, error) {
 	case a.all && cmd.Flags().Changed("limit"):
 		return 0, errors.New("give --limit or --all, not both")
 	case a.all:
-		return math.MaxInt, nil
+		return math.MaxInt32, nil
 	case a.limit < 1:
 		return 0, fmt.Errorf("--limit must be at least 1; --all prints all %s", a.noun)
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"path/filepath"
 	"slices"
@@ -43,7 +44,12 @@ In a pipe each line holds id, status, time, folder and title, with tabs between.
   codex-node threads --cwd .          those of this folder
   codex-node threads --search login   those with "login" in the title
   codex-node threads --all | cut -f1  every id`,
-		Args:              cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("threads takes no arguments; to search the titles, give --search %q", strings.Join(args, " "))
+			}
+			return nil
+		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	cmd.Flags().StringVarP(&search, "search", "s", "", "only threads with this `text` in the title, in any case")
@@ -112,19 +118,14 @@ func spellings(folder string) ([]string, error) {
 // newestRows returns the first threads of any of the folders, and whether there are more.
 func newestRows(ctx context.Context, threads *catalog.Catalog, search string, folders []string, most int) (rows []catalog.Row, more bool, err error) {
 	for _, folder := range folders {
-		taken := 0
-		for row, err := range allRows(ctx, threads, catalog.ThreadQuery{Search: search, Cwd: folder, Limit: min(most, pageSize) + 1}) {
-			if err != nil {
-				return nil, false, err
-			}
-			rows = append(rows, row)
-			if taken++; taken > most {
-				break
-			}
+		page, err := threads.Threads(ctx, catalog.ThreadQuery{Search: search, Cwd: folder, Limit: most})
+		if err != nil {
+			return nil, false, err
 		}
+		rows, more = append(rows, page.Rows...), more || page.NextCursor != ""
 	}
 	slices.SortStableFunc(rows, func(a, b catalog.Row) int { return cmp.Compare(b.RecencyAt, a.RecencyAt) })
-	return rows[:min(len(rows), most)], len(rows) > most, nil
+	return rows[:min(len(rows), most)], more || len(rows) > most, nil
 }
 
 // allRows yields the rows of a query, page after page.
