@@ -29,8 +29,8 @@ func commandEnd(id, source, text string) string {
 		`"source":`+quote(source), `"aggregated_output":`+quote(text), `"exit_code":2,"duration":{"secs":1,"nanos":5000000},"status":"failed"`)
 }
 
-func running(session int, text string) string {
-	return fmt.Sprintf("Chunk ID: 1a\nWall time: 1.0000 seconds\nProcess running with session ID %d\nOriginal token count: 1\nOutput:\n%s", session, text)
+func running(text string) string {
+	return "Chunk ID: 1a\nWall time: 1.0000 seconds\nProcess running with session ID 7\nOriginal token count: 1\nOutput:\n" + text
 }
 
 func exited(code int, text string) string {
@@ -100,9 +100,9 @@ func TestAddedItems(t *testing.T) {
 			commandEnd("u", "user_shell", "a") + userCommand, `{` + make2 + `,"aggregatedOutput":"a"}`,
 		},
 		"polls and typed input": {
-			call("c", "exec_command", `{"cmd":"ls -l"}`) + output("c", running(7, "a")) +
-				call("p", "write_stdin", `{"session_id":7,"chars":""}`) + output("p", running(7, "b")) +
-				call("w", "write_stdin", `{"session_id":7,"chars":"y\n"}`) + output("w", running(7, "c")) +
+			call("c", "exec_command", `{"cmd":"ls -l"}`) + output("c", running("a")) +
+				call("p", "write_stdin", `{"session_id":7,"chars":""}`) + output("p", running("b")) +
+				call("w", "write_stdin", `{"session_id":7,"chars":"y\n"}`) + output("w", running("c")) +
 				call("q", "write_stdin", `{"session_id":7}`) + output("q", exited(0, "d")),
 			`{` + ls + `,"status":"completed","durationMs":2000,"aggregatedOutput":"ab"},
 			{"type":"commandExecution","command":"write_stdin 7 \"y\\n\"","status":"completed","exitCode":0,"durationMs":1500,"aggregatedOutput":"cd"}`,

@@ -156,8 +156,8 @@ func (x *index) edit(i int) *turn {
 	return x.turns[i]
 }
 
-// appendSlot adds an item whose first record is f to the end of t, and returns its position.
-func (x *index) appendSlot(t *turn, f *fact, s slot) int {
+// appendSlot adds an item whose first record is f to the end of t.
+func (x *index) appendSlot(t *turn, f *fact, s slot) {
 	s.ordinal, s.kind, s.last = f.ordinal, f.kind, &part{Span: f.span}
 	at := len(t.slots)
 	t.slots = append(t.slots, s)
@@ -175,7 +175,6 @@ func (x *index) appendSlot(t *turn, f *fact, s slot) int {
 	if t.byKey != nil {
 		t.noteKey(at)
 	}
-	return at
 }
 
 // appendPart adds the record f to the item s.

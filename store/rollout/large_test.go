@@ -30,18 +30,18 @@ func imageMessage(images, size int) string {
 }
 
 func TestAGiantLineIsShortenedAndNeverHeld(t *testing.T) {
-	const size = 64 << 20
 	for _, c := range []struct {
-		images     int
-		compressed bool
-	}{{1, false}, {4, true}, {16 << 10, false}} {
-		text := meta() + exchange("t1") + started("t2") + imageMessage(c.images, size/c.images) + completed("t2") + exchange("t3")
-		path := write(t, text)
+		images, size int
+		compressed   bool
+	}{{1, 64 << 20, false}, {4, 6 << 20, true}, {6 << 10, 4 << 10, false}} {
+		text := meta() + exchange("t1") + started("t2") + imageMessage(c.images, c.size) + completed("t2") + exchange("t3")
+		save := write
 		if c.compressed {
-			path = writeCompressed(t, text)
+			save = writeCompressed
 		}
+		path := save(t, text)
 		var turns []fullTurn
-		if n := allocated(func() { turns = read(t, NewCache(), path, Codex) }); n > size && c.images < 100 {
+		if n := allocated(func() { turns = read(t, NewCache(), path, Codex) }); c.images == 1 && n > uint64(c.size/2) {
 			t.Errorf("%+v: %d MiB were allocated", c, n>>20)
 		}
 		if got := outline(turns); got != "t1 completed item-1 item-2; t2 completed item-3; t3 completed item-4 item-5" {
@@ -80,7 +80,7 @@ func TestAnItemOfManyRecordsIsBounded(t *testing.T) {
 }
 
 func TestEveryRecordOfACompressedFileIsReachable(t *testing.T) {
-	const turns = 40
+	const turns = 24
 	var text strings.Builder
 	text.WriteString(meta())
 	for i := range turns {

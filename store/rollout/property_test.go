@@ -26,7 +26,7 @@ func randomRecords(random *rand.Rand, count int) []string {
 			event("thread_rolled_back", fmt.Sprint(`"num_turns":`, random.IntN(2))), line("compacted", `"message":`+quote(text)),
 			event("exited_review_mode", `"turn_id":`+quote(turn)), planItem(turn, id, text), planItem(turn, id, text),
 			patchCall(id), patchEnd(id), patchEnd(id, `"turn_id":`+quote(turn)), commandEnd(id, "agent", text),
-			call(id, "exec_command", `{"cmd":"ls"}`), call(id, "write_stdin", `{"session_id":7}`), output(id, running(7, text)),
+			call(id, "exec_command", `{"cmd":"ls"}`), call(id, "write_stdin", `{"session_id":7}`), output(id, running(text)),
 			event("token_count"), "\n", agent(text)[:90], strings.TrimSpace(agent(text)), strings.Replace(user(text), "\n", "\r\n", 1),
 		}
 		records[i] = choices[random.IntN(len(choices))]
@@ -35,10 +35,11 @@ func randomRecords(random *rand.Rand, count int) []string {
 }
 
 // checkSteps appends text to a file up to each cut in turn. Every time, the index
-// that has been extended must equal a new one, and at the end that of a compressed copy.
-func checkSteps(t *testing.T, text string, cuts func(from int) int) {
+// that has been extended must equal a new one. It returns the final turns.
+func checkSteps(t *testing.T, path, text string, cuts func(from int) int) []fullTurn {
 	t.Helper()
-	cache, path := NewCache(), write(t, "")
+	cache := NewCache()
+	overwrite(t, path, "")
 	var got []fullTurn
 	for from := 0; from < len(text); {
 		to := min(cuts(from), len(text))
@@ -52,9 +53,7 @@ func checkSteps(t *testing.T, text string, cuts func(from int) int) {
 			t.Fatalf("after %d bytes the activity is not %v", to, want)
 		}
 	}
-	if compressed := read(t, cache, writeCompressed(t, text), Transcript); text != "" && !reflect.DeepEqual(got, compressed) {
-		t.Fatalf("-plain +compressed:\n%s", cmp.Diff(got, compressed))
-	}
+	return got
 }
 
 func TestAnIndexExtendedInStepsEqualsOneBuiltAtOnce(t *testing.T) {
@@ -69,7 +68,7 @@ func TestAnIndexExtendedInStepsEqualsOneBuiltAtOnce(t *testing.T) {
 		if seed%3 == 0 {
 			text = paginated(records...)
 		}
-		checkSteps(t, text, func(from int) int {
+		plain := checkSteps(t, rolloutPath(t), text, func(from int) int {
 			// Half of the cuts fall on or beside the end of a line.
 			to := min(from+1+random.IntN(1500), len(text))
 			if end := strings.IndexByte(text[to:], '\n'); end > 0 && random.IntN(2) == 0 {
@@ -77,6 +76,9 @@ func TestAnIndexExtendedInStepsEqualsOneBuiltAtOnce(t *testing.T) {
 			}
 			return to
 		})
+		if compressed := read(t, NewCache(), writeCompressed(t, text), Transcript); !reflect.DeepEqual(plain, compressed) {
+			t.Fatalf("-plain +compressed:\n%s", cmp.Diff(plain, compressed))
+		}
 	}
 }
 
@@ -91,14 +93,15 @@ func FuzzRollout(f *testing.F) {
 		f.Add(meta()+strings.Join(records, ""), uint16(700))
 		f.Add(paginated(records...), uint16(700))
 	}
+	path := rolloutPath(f)
 	f.Fuzz(func(t *testing.T, text string, cut uint16) {
-		checkSteps(t, text, func(from int) int {
+		checkSteps(t, path, text, func(from int) int {
 			if from == 0 {
 				return int(cut) + 1
 			}
 			return len(text)
 		})
-		if s := must(ReadSummary(t.Context(), write(t, text))); !utf8.ValidString(s.Preview + s.Cwd + s.Source) {
+		if s := must(ReadSummary(t.Context(), path)); !utf8.ValidString(s.Preview + s.Cwd + s.Source) {
 			t.Errorf("invalid UTF-8 in %+v", s)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 
 	"codex-node/store/jsoncut"
@@ -100,9 +101,9 @@ func (s *Scanner) read() []byte {
 	if s.more = err == bufio.ErrBufferFull; !s.more { //nolint:errorlint // never wrapped, and this is the hot path
 		s.err = err
 	}
-	for i := len(part) - 1; i >= 0; i-- {
-		if part[i] > ' ' {
-			s.last = part[i]
+	for _, c := range slices.Backward(part) {
+		if c > ' ' {
+			s.last = c
 			break
 		}
 	}

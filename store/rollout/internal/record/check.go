@@ -20,7 +20,8 @@ type shape map[string]check
 // fits checks an object; if shallow, without looking into its arrays and objects.
 func (s shape) fits(o rawjson.Object, shallow bool) bool {
 	for name, ok := range s {
-		if v := o.Get(name); !(shallow && (v.IsArray() || v.IsObject())) && !ok(v) {
+		v := o.Get(name)
+		if unchecked := shallow && (v.IsArray() || v.IsObject()); !unchecked && !ok(v) {
 			return false
 		}
 	}
