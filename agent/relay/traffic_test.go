@@ -170,8 +170,8 @@ func TestStreamsAreReleased(t *testing.T) {
 	}
 }
 
+// Not parallel: the relay gives the last messages only seconds.
 func TestTheLastMessagesAndTheCloseCodeReachTheNode(t *testing.T) {
-	t.Parallel()
 	c := newChain(t, linktest.Shape{RoundTrip: 10 * time.Millisecond})
 	response := fmt.Appendf(nil, `{"type":"res","payload":"%s"}`, noise(50_000))
 	c.gateway.send(response)
