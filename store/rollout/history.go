@@ -125,7 +125,6 @@ func (h *History) Item(ctx context.Context, ref Ref) (Item, error) {
 		budget = min(maxItemSize/int64(len(spans)), shortenedSize)
 	}
 
-	result := Item{Ordinal: s.ordinal}
 	records := make([]record.Record, 0, len(spans))
 	for _, span := range spans {
 		line, shortened, err := h.record(ctx, span, budget, s.state == added)
@@ -134,7 +133,6 @@ func (h *History) Item(ctx context.Context, ref Ref) (Item, error) {
 		} else if err != nil {
 			return Item{}, err
 		}
-		result.Shortened = result.Shortened || shortened
 		if r := new(record.Parser).Parse(line, shortened); r.Kind != record.Other {
 			records = append(records, r)
 		} else if h.version.compare(h.file) == replaced {
@@ -151,8 +149,7 @@ func (h *History) Item(ctx context.Context, ref Ref) (Item, error) {
 	default:
 		built = item.Build(s.id(), records)
 	}
-	result.JSON, result.Type, result.ID = jsontext.Value(built), built.Get("type").Text(), built.Get("id").Text()
-	return result, nil
+	return Item{ID: built.Get("id").Text(), Type: built.Get("type").Text(), Ordinal: s.ordinal, JSON: jsontext.Value(built)}, nil
 }
 
 // id returns the id that the item has unless its records give it one.

@@ -48,7 +48,7 @@ func TestAGiantLineIsShortenedAndNeverHeld(t *testing.T) {
 			t.Fatalf("%+v: %s", c, got)
 		}
 		giant := turns[1].Items[0]
-		if text := string(giant.JSON); !giant.Shortened || len(text) > 2*shortenedSize ||
+		if text := string(giant.JSON); len(text) > 2*shortenedSize ||
 			!strings.Contains(text, `"text":"look"`) || !strings.Contains(text, " left out]") {
 			t.Errorf("%+v: %d bytes: %.300s", c, len(text), text)
 		}
@@ -64,7 +64,7 @@ func TestALineThatFitsInAPageStaysWhole(t *testing.T) {
 		path := writeLarge(t, compressed, 1, imageMessage(1, 3<<20)+patchEnd("p", `"changes":{`+strings.Join(files, ",")+`}`))
 		items := read(t, NewCache(), path, Codex)[0].Items
 		image, patch := items[2], items[3]
-		if image.Shortened || len(image.JSON) < 3<<20 || patch.Shortened || strings.Count(string(patch.JSON), `"path"`) != len(files) {
+		if len(image.JSON) < 3<<20 || strings.Count(string(patch.JSON), `"path"`) != len(files) {
 			t.Errorf("%d bytes of the image and %d of the patch", len(image.JSON), len(patch.JSON))
 		}
 	})
@@ -74,7 +74,7 @@ func TestAnItemOfManyRecordsIsBounded(t *testing.T) {
 	const parts = 24
 	path := writeLarge(t, false, 1, strings.Repeat(thought(strings.Repeat("x", 1<<20)), parts))
 	item := read(t, NewCache(), path, Codex)[0].Items[1]
-	if marks := strings.Count(string(item.JSON), "left out]"); !item.Shortened || len(item.JSON) > maxItemSize || marks != parts {
+	if marks := strings.Count(string(item.JSON), "left out]"); len(item.JSON) > maxItemSize || marks != parts {
 		t.Errorf("%d bytes with %d marks", len(item.JSON), marks)
 	}
 }

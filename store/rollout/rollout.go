@@ -57,10 +57,8 @@ type Item struct {
 	// Ordinal orders the items of a turn, as a Turn's orders turns.
 	Ordinal int64
 	// JSON is the item as the app server gives it, except that null fields may be
-	// left out.
+	// left out. If it would not fit in a page, its long strings are cut and marked.
 	JSON jsontext.Value
-	// Shortened says that long strings in JSON were cut and marked.
-	Shortened bool
 }
 
 // A View selects the items of a turn.

@@ -2,7 +2,6 @@ package rawjson
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -46,13 +45,6 @@ func (b *Builder) Raw(name string, v Value) *Builder {
 func (b *Builder) Text(name, s string) *Builder {
 	b.name(name)
 	b.text, _ = jsontext.AppendQuote(b.text, s) // invalid UTF-8 is replaced as well as reported
-	return b
-}
-
-// Int adds an integer member.
-func (b *Builder) Int(name string, n int64) *Builder {
-	b.name(name)
-	b.text = strconv.AppendInt(b.text, n, 10)
 	return b
 }
 
