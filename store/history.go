@@ -7,15 +7,14 @@ import (
 	"iter"
 	"math"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"codex-node/store/database"
 	"codex-node/store/rollout"
 	"codex-node/store/stamp"
 )
 
 // maxAttempts is how often a read starts over when Codex moves or rewrites a
 // file under it. No single operation of Codex's does that more than twice.
-const maxAttempts = 4
+const maxAttempts = 8
 
 // ErrStale means that a Place is in a history which Codex has since rewritten.
 var ErrStale = errors.New("the thread was rewritten")
@@ -61,38 +60,43 @@ type History struct {
 
 // Read calls read with the history of a listed thread. If Codex moves or
 // rewrites the thread's files meanwhile, it calls read again.
-func (h *Home) Read(ctx context.Context, id string, read func(*History) error) (err error) {
-	for attempt := 1; attempt <= maxAttempts; attempt++ {
-		err = h.read(ctx, id, attempt < maxAttempts, read)
-		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, rollout.ErrChanged) {
-			break
+func (h *Home) Read(ctx context.Context, id string, read func(*History) error) error {
+	rolloutsOnly := false
+	for attempt := 1; ; attempt++ {
+		l, err := h.rowsOnly(ctx)
+		if err != nil {
+			return err
+		}
+		t, err := l.thread(ctx, id)
+		if err != nil {
+			return err
+		}
+		history := &History{list: l, ref: t.Ref, opened: stamp.Of(h.path(t.file)), mayRetry: attempt < maxAttempts}
+		if history.source, err = l.openSource(ctx, t.Ref, rolloutsOnly); err == nil {
+			err = history.lend(read)
+		}
+		switch {
+		case !history.mayRetry:
+			return err
+		case database.Kind(err) != nil && !rolloutsOnly:
+			// The rollouts hold all that the history database does, so its faults cost only time.
+			h.log.Warn("reading a thread from its rollouts alone", "error", err)
+			rolloutsOnly = true
+		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, rollout.ErrChanged):
+			return err
 		}
 	}
-	return err
 }
 
-func (h *Home) read(ctx context.Context, id string, mayRetry bool, read func(*History) error) error {
-	l, err := h.rowsOnly(ctx)
-	if err != nil {
-		return err
-	}
-	t, err := l.thread(ctx, id)
-	if err != nil {
-		return err
-	}
-	opened := stamp.Of(h.path(t.file))
-	source, err := l.openSource(ctx, t.Ref)
-	if err != nil {
-		return err
-	}
-	defer source.close()
-	_, isPaginated := source.(paginated)
-	return read(&History{list: l, ref: t.Ref, source: source, paginated: isPaginated, opened: opened, mayRetry: mayRetry})
+func (h *History) lend(read func(*History) error) error {
+	defer h.source.close()
+	_, h.paginated = h.source.(paginated)
+	return read(h)
 }
 
 // openSource lets the files overrule the row's mode, since a migration cannot
 // change both at once.
-func (l *List) openSource(ctx context.Context, ref Ref) (source, error) {
+func (l *List) openSource(ctx context.Context, ref Ref, rolloutsOnly bool) (source, error) {
 	if !ref.paginated {
 		file, err := l.home.rollouts.Open(ctx, l.home.path(ref.file))
 		if err != nil {
@@ -103,7 +107,7 @@ func (l *List) openSource(ctx context.Context, ref Ref) (source, error) {
 		}
 		file.Close()
 	}
-	return l.openPaginated(ctx, ref.file)
+	return l.openPaginated(ctx, ref.file, rolloutsOnly)
 }
 
 // Newest is the place before the newest turn.
@@ -255,31 +259,4 @@ func (h *History) entries(ctx context.Context, turn Turn, place Place, expected 
 			return ending()
 		}
 	}
-}
-
-// ItemRef is an item that may not have been read yet.
-type ItemRef struct {
-	// Ordinal orders the items of a history.
-	Ordinal int64
-	// Size is roughly the item's length in bytes.
-	Size int64
-
-	turnID, id string // id is empty until known
-	read       func(context.Context) (jsontext.Value, error)
-}
-
-// Read returns the item as Codex's app server gives it: a JSON object in valid
-// UTF-8, shortened if it is beyond about 20 MiB.
-func (r *ItemRef) Read(ctx context.Context) (jsontext.Value, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	return r.read(ctx)
-}
-
-func recordedItem(file *rollout.History, ref rollout.Ref, turnID string) ItemRef {
-	return ItemRef{Ordinal: ref.Ordinal, Size: ref.Size, turnID: turnID, read: func(ctx context.Context) (jsontext.Value, error) {
-		item, err := file.Item(ctx, ref)
-		return item.JSON, err
-	}}
 }

@@ -2,12 +2,16 @@ package store
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"math"
 	"os"
 	"path"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/google/uuid"
 
 	"codex-node/store/database"
 	"codex-node/store/rollout"
@@ -23,8 +27,8 @@ type link struct {
 }
 
 // lineage returns the rollouts that make up a history, from file back to the
-// first. It ends early at one that is lost or unreadable, and at a cycle.
-func (l *List) lineage(ctx context.Context, file string, header rollout.Header) []link {
+// first. It ends early at one that is lost or has no header, and at a cycle.
+func (l *List) lineage(ctx context.Context, file string, header rollout.Header) ([]link, error) {
 	_, id, _ := parseRolloutName(path.Base(file))
 	links := []link{{rolloutID: id, file: file, upper: math.MaxInt64}}
 	for base := header.Base; base != nil; base = header.Base {
@@ -35,19 +39,15 @@ func (l *List) lineage(ctx context.Context, file string, header rollout.Header) 
 		}
 		next := link{rolloutID: base.RolloutID, upper: min(base.EndOrdinal, last.upper)}
 		header = rollout.Header{}
-		// Archiving may move the file between finding it and reading it.
-		for range maxAttempts {
-			if next.file = l.findRollout(ctx, base.RolloutID, last.file); next.file == "" {
-				break
-			}
+		if next.file = l.findRollout(ctx, base.RolloutID, last.file); next.file != "" {
 			var err error
-			if header, err = rollout.ReadHeader(ctx, l.home.path(next.file)); err == nil {
-				break
+			if header, err = rollout.ReadHeader(ctx, l.home.path(next.file)); err != nil && !errors.Is(err, rollout.ErrNoHeader) {
+				return nil, err
 			}
 		}
 		links = append(links, next)
 	}
-	return links
+	return links, ctx.Err()
 }
 
 // findRollout returns the file with that rollout id, or "". The file that
@@ -75,8 +75,9 @@ func (l *List) searchRollout(ctx context.Context, rolloutID, descendant string) 
 		_ = l.home.state.Query(ctx, func(r database.Row) { matches(rebase(r.Text(0))) },
 			"SELECT rollout_path FROM threads WHERE id = ?", rolloutID)
 	}
-	// The archive comes twice, so that a file moving either way is not missed.
-	for _, top := range [...]string{path.Dir(descendant), archiveDir, sessionsDir, archiveDir} {
+	// The likely folders come first. All come twice, so that a file which is
+	// moving into the archive or out of it is not missed.
+	for _, top := range [...]string{path.Dir(descendant), dayFolder(rolloutID), archiveDir, sessionsDir, archiveDir, sessionsDir} {
 		if found != "" {
 			break
 		}
@@ -88,4 +89,10 @@ func (l *List) searchRollout(ctx context.Context, rolloutID, descendant string) 
 		})
 	}
 	return found
+}
+
+// dayFolder returns where Codex puts a new thread, going by the time in its id.
+func dayFolder(id string) string {
+	parsed, _ := uuid.Parse(id) // a wrong guess costs one look
+	return sessionsDir + time.Unix(parsed.Time().UnixTime()).Format("/2006/01/02")
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"codex-node/store/database"
 	"codex-node/store/rollout"
 )
 
@@ -15,27 +16,29 @@ import (
 // as the segments of its lineage, newest first.
 type paginated []*segment
 
-func (l *List) openPaginated(ctx context.Context, file string) (source, error) {
+func (l *List) openPaginated(ctx context.Context, file string, rolloutsOnly bool) (source, error) {
 	header, err := rollout.ReadHeader(ctx, l.home.path(file))
 	if err != nil && !errors.Is(err, rollout.ErrNoHeader) {
 		return nil, err
 	}
-	// The rollouts hold all that the database does, so its faults cost only time.
-	state, err := l.home.history.Refresh(ctx, filepath.Join(l.settings.dir, historyFile))
-	var p paginated
-	for _, link := range l.lineage(ctx, file, header) {
-		s := &segment{link: link, home: l.home}
-		if err == nil && state.Exists {
-			s.stored, err = l.home.openProjection(ctx, state, link)
-		}
-		p = append(p, s)
-		if err := s.catchUp(ctx); err != nil {
-			p.close()
+	links, err := l.lineage(ctx, file, header)
+	if err != nil {
+		return nil, err
+	}
+	var state database.State
+	if !rolloutsOnly {
+		if state, err = l.home.history.Refresh(ctx, filepath.Join(l.settings.dir, historyFile)); err != nil {
 			return nil, err
 		}
 	}
-	if err != nil && ctx.Err() == nil {
-		l.home.log.Warn("reading a thread from its rollout instead of the history database", "error", err)
+	var p paginated
+	for _, link := range links {
+		s := &segment{link: link, home: l.home}
+		p = append(p, s)
+		if err := s.open(ctx, state); err != nil {
+			p.close()
+			return nil, err
+		}
 	}
 	if only := p[0]; len(p) == 1 && only.stored == nil && only.file != nil && !only.file.Paginated() {
 		return legacy{only.file}, nil
@@ -130,11 +133,16 @@ type ownedRef struct {
 	turn int
 }
 
-func (s *segment) catchUp(ctx context.Context) error {
+func (s *segment) open(ctx context.Context, state database.State) (err error) {
+	if state.Exists {
+		if s.stored, err = s.home.openProjection(ctx, state, s.link); err != nil {
+			return err
+		}
+	}
 	if s.link.file == "" || s.stored != nil && s.stored.complete(s.home.path(s.link.file)) {
 		return nil
 	}
-	err := s.openFile(ctx)
+	err = s.openFile(ctx)
 	s.behind = err == nil && s.file.Paginated()
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/store/database"
@@ -98,69 +97,49 @@ func (p *projection) items(ctx context.Context, fallback recovery, rest string, 
 	inlined := 0
 	err = p.db.Query(ctx, func(r database.Row) {
 		ref := ItemRef{Ordinal: r.Int(0), turnID: r.Text(1), id: r.Text(2), Size: r.Int(3)}
-		var row storedItem
+		var row Item
 		if inlined < inlineTotalBytes {
-			row = newStoredItem(r[4:])
+			row = storedItem(r[4:])
 			inlined += len(row.json)
 		}
 		item := ref
-		item.read = func(ctx context.Context) (jsontext.Value, error) { return p.read(ctx, ref, row, fallback) }
+		item.read = func(ctx context.Context) (Item, error) { return p.read(ctx, ref, row, fallback) }
 		items = append(items, item)
 	}, "SELECT rollout_ordinal, turn_id, item_id, octet_length(item_json), "+p.itemColumns(small, ", NULL)")+
 		" FROM thread_items WHERE thread_id = ? AND rollout_ordinal BETWEEN ? AND ? "+rest, args...)
 	return items, err
 }
 
-// storedItem is an item's row. Codex keeps the times beside the JSON.
-type storedItem struct {
-	json                   []byte
-	startedAt, completedAt *int64
-}
-
-// itemColumns returns SQL for a storedItem, with each column between before and after.
+// itemColumns returns SQL for storedItem, with each column between before and after.
 func (p *projection) itemColumns(before, after string) string {
 	return before + "CAST(item_json AS BLOB)" + after +
 		", " + before + p.state.Column("thread_items", "started_at_ms", "NULL") + after +
 		", " + before + p.state.Column("thread_items", "completed_at_ms", "NULL") + after
 }
 
-func newStoredItem(r database.Row) storedItem {
-	return storedItem{r.Bytes(0), database.Optional[int64](r, 1), database.Optional[int64](r, 2)}
+func storedItem(r database.Row) Item {
+	return Item{r.Bytes(0), database.Optional[int64](r, 1), database.Optional[int64](r, 2)}
 }
 
-func (p *projection) read(ctx context.Context, ref ItemRef, row storedItem, fallback recovery) (jsontext.Value, error) {
+func (p *projection) read(ctx context.Context, ref ItemRef, row Item, fallback recovery) (Item, error) {
 	if row.json == nil && ref.Size <= maxStoredItemBytes {
 		found := false
-		err := p.db.Query(ctx, func(r database.Row) { row, found = newStoredItem(r), true },
+		err := p.db.Query(ctx, func(r database.Row) { row, found = storedItem(r), true },
 			"SELECT "+p.itemColumns("", "")+" FROM thread_items WHERE thread_id = ? AND rollout_ordinal = ?", p.rolloutID, ref.Ordinal)
 		if err != nil {
-			return nil, err
+			return Item{}, err
 		}
 		if !found {
-			return nil, rollout.ErrChanged
+			return Item{}, rollout.ErrChanged
 		}
 	}
-	if item := soundObject(row.json); item != nil {
-		return row.withTimes(item), nil
+	if row.json = soundObject(row.json); row.json != nil {
+		return row, nil
 	}
 	if item, err := fallback(ctx, ref.turnID, ref.Ordinal); item != nil || err != nil {
-		return item, err
+		return Item{json: item}, err
 	}
-	return LeftOut(ref.id, fmt.Sprintf("an unreadable item of %d bytes", ref.Size)), nil
-}
-
-func (s storedItem) withTimes(item []byte) []byte {
-	if s.startedAt == nil && s.completedAt == nil {
-		return item
-	}
-	item = item[: len(item)-1 : len(item)-1] // the row may be read again
-	if s.startedAt != nil {
-		item = strconv.AppendInt(append(item, `,"startedAtMs":`...), *s.startedAt, 10)
-	}
-	if s.completedAt != nil {
-		item = strconv.AppendInt(append(item, `,"completedAtMs":`...), *s.completedAt, 10)
-	}
-	return append(item, '}')
+	return Item{json: LeftOut(ref.id, fmt.Sprintf("an unreadable item of %d bytes", ref.Size))}, nil
 }
 
 // soundObject returns text as a JSON object in valid UTF-8, or nil if it is no
@@ -178,15 +157,4 @@ func soundObject(text []byte) jsontext.Value {
 		return nil
 	}
 	return value
-}
-
-// LeftOut returns an item to stand in for what cannot be given. It is a message,
-// which every reader can show.
-func LeftOut(id, what string) jsontext.Value {
-	item, _ := json.Marshal(struct { // strings always encode
-		Type string `json:"type"`
-		ID   string `json:"id"`
-		Text string `json:"text"`
-	}{"agentMessage", id, "… [" + what + " left out]"}, jsontext.AllowInvalidUTF8(true))
-	return item
 }

@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -178,7 +180,12 @@ func (s *strays) start() (_ *sweep, started bool) {
 	return next, true
 }
 
-func (s *strays) run(enough func()) error {
+func (s *strays) run(enough func()) (err error) {
+	defer func() { // it must fail the requests that wait, as their own would, and not the service
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic in the search for rollouts: %v\n%s", cause, debug.Stack())
+		}
+	}()
 	l, err := s.home.rowsOnly(s.ctx)
 	if err != nil {
 		return err
@@ -187,11 +194,10 @@ func (s *strays) run(enough func()) error {
 		return err
 	}
 	s.mu.Lock()
-	if s.rowsLost {
-		s.rowsLost = false
-		s.sweeper.distrust()
-	}
+	rows, lost := s.census.rows, s.rowsLost
+	s.rowsLost = false
 	s.mu.Unlock()
+	s.sweeper.noteRows(rows, lost)
 	return s.sweeper.sweep(s.ctx, l, enough)
 }
 

@@ -3,9 +3,8 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"io/fs"
+	"iter"
 	"maps"
 	"os"
 	"path"
@@ -37,7 +36,8 @@ const (
 type sweeper struct {
 	strays  *strays
 	root    *folder
-	changed bool // since found was made
+	rows    int64 // in the database, at the last sweep
+	changed bool  // since found was made
 	found   findings
 
 	// These belong to one sweep.
@@ -67,9 +67,15 @@ func newSweeper(s *strays) *sweeper {
 	return &sweeper{strays: s, root: &folder{name: sessionsDir}}
 }
 
-// distrust makes the next sweep read every folder.
-func (w *sweeper) distrust() {
-	w.root.walk(func(f *folder) { f.stamp = stamp.Stamp{} })
+// noteRows makes the next sweep read again the folders in which a file may
+// have lost its row, or gained one.
+func (w *sweeper) noteRows(rows int64, lost bool) {
+	w.root.walk(func(f *folder) {
+		if lost || rows != w.rows && len(f.files) > 0 {
+			f.stamp = stamp.Stamp{}
+		}
+	})
+	w.rows = rows
 }
 
 func (f *folder) walk(visit func(*folder)) {
@@ -152,16 +158,15 @@ func (w *sweeper) readFolder(ctx context.Context, f *folder, depth int) error {
 }
 
 // readEntries yields a folder's entries a few at a time, in no order.
-func readEntries(path string) func(yield func([]fs.DirEntry) bool) {
+func readEntries(path string) iter.Seq[[]fs.DirEntry] {
 	return func(yield func([]fs.DirEntry) bool) {
 		dir, err := os.Open(path)
 		if err != nil {
 			return
 		}
 		defer dir.Close()
-		for !errors.Is(err, io.EOF) {
-			var entries []fs.DirEntry
-			if entries, err = dir.ReadDir(namesPerLookup); len(entries) == 0 || !yield(entries) {
+		for {
+			if entries, _ := dir.ReadDir(namesPerLookup); len(entries) == 0 || !yield(entries) {
 				return
 			}
 		}
@@ -194,15 +199,11 @@ func (w *sweeper) visitFile(ctx context.Context, file *strayFile) int {
 	if file.stamp.Holds(now) {
 		return nameWork
 	}
-	t, err := w.list.describe(ctx, file)
-	if errors.Is(err, fs.ErrNotExist) && file.thread != nil {
-		return nameWork // being compressed or moved, which its folder will show
+	// After a fault, what was known stands until the next sweep tries again.
+	if t, err := w.list.describe(ctx, file); err == nil {
+		w.changed = w.changed || t != nil || file.thread != nil
+		file.stamp, file.thread = now, t
 	}
-	if err == nil {
-		file.stamp = now
-	}
-	w.changed = w.changed || t != nil || file.thread != nil
-	file.thread = t
 	return headerWork
 }
 
@@ -219,6 +220,10 @@ func (l *List) describe(ctx context.Context, file *strayFile) (*Thread, error) {
 		summary.ID != "" && !strings.EqualFold(summary.ID, file.threadID) {
 		return nil, nil
 	}
+	inherited, err := l.inheritedPreview(ctx, name, summary.Header)
+	if err != nil {
+		return nil, err
+	}
 	return &Thread{
 		Ref: Ref{
 			Position:  Position{RecencyMs: summary.ModifiedAt.UnixMilli(), ID: file.threadID},
@@ -226,7 +231,7 @@ func (l *List) describe(ctx context.Context, file *strayFile) (*Thread, error) {
 			paginated: paginated,
 			lockless:  !paginated && takesNoLocks(summary.CLIVersion),
 		},
-		Preview:       cmp.Or(l.inheritedPreview(ctx, name, summary.Header), summary.Preview),
+		Preview:       cmp.Or(inherited, summary.Preview),
 		Cwd:           CleanCwd(summary.Cwd),
 		Source:        source,
 		ModelProvider: summary.ModelProvider,
@@ -239,16 +244,20 @@ func (l *List) describe(ctx context.Context, file *strayFile) (*Thread, error) {
 
 // inheritedPreview returns the first message of a thread whose rollout
 // continues others, or "".
-func (l *List) inheritedPreview(ctx context.Context, file string, header rollout.Header) string {
-	for _, ancestor := range slices.Backward(l.lineage(ctx, file, header)[1:]) {
+func (l *List) inheritedPreview(ctx context.Context, file string, header rollout.Header) (string, error) {
+	links, err := l.lineage(ctx, file, header)
+	if err != nil {
+		return "", err
+	}
+	for _, ancestor := range slices.Backward(links[1:]) {
 		if ancestor.file == "" {
 			continue
 		}
 		if summary, err := rollout.ReadSummary(ctx, l.home.path(ancestor.file)); err == nil && summary.Preview != "" {
-			return summary.Preview
+			return summary.Preview, nil
 		}
 	}
-	return ""
+	return "", nil
 }
 
 func (w *sweeper) publish() {

@@ -8,7 +8,6 @@ package catalog
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"strconv"
 	"strings"
@@ -81,12 +80,9 @@ func Explain(err error) error {
 		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	for _, kind := range [...]error{database.ErrLocked, database.ErrDamaged, database.ErrUnreadable} {
-		if errors.Is(err, kind) {
-			return request.Unavailable(fmt.Sprintf("Codex's database is %s", kind), err)
-		}
-	}
-	switch {
+	switch kind := database.Kind(err); {
+	case kind != nil:
+		return request.Unavailable("Codex's database is "+kind.Error(), err)
 	case errors.Is(err, store.ErrNotListed):
 		return request.Invalid("threadId is not a listed Codex thread")
 	case errors.Is(err, store.ErrStale):

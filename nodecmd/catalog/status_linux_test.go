@@ -3,7 +3,6 @@ package catalog_test
 import (
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -40,15 +39,6 @@ func TestStatusFollowsTheLock(t *testing.T) {
 		c.wantStatus(id, store.NotLoaded, "interrupted")
 		same(t, "holders", map[string]int{}, c.home.Holders())
 	})
-}
-
-func TestResumeAfterACrashWithTheOldLockFile(t *testing.T) {
-	home := storetest.New(t)
-	crash := time.Now().Add(-24 * time.Hour)
-	id := home.Add(storetest.Thread{Turns: []storetest.Turn{{Prompt: "Crashed", Unfinished: true, StartedAt: crash}}}).ID
-	home.Hold(id)
-	check(t, os.Chtimes(filepath.Join(home.Dir, "thread-writer-locks", id+".lock"), crash, crash.Add(-time.Hour)))
-	open(t, home.Dir).wantStatus(id, store.Idle, "interrupted")
 }
 
 func TestStatusOfACodexWithoutLocks(t *testing.T) {

@@ -90,9 +90,11 @@ func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (page Tran
 func newTranscriptItem(ctx context.Context, entry store.Entry, ending jsontext.Value) (item TranscriptItem, err error) {
 	raw := ending
 	if entry.Item != nil {
-		if raw, err = entry.Item.Read(ctx); err != nil {
+		read, err := entry.Item.Read(ctx)
+		if err != nil {
 			return item, err
 		}
+		raw = read.JSON()
 	}
 	item.Entry = render.Item(raw)
 	item.ID = turnText(item.ID)

@@ -116,9 +116,10 @@ func (p *turnPage) addWhole(ctx context.Context, turn plannedTurn) (fits bool, e
 	p.open(turn.Turn)
 	for i := range turn.items {
 		item, err := turn.items[i].Read(ctx)
-		if err != nil || !p.add(item) {
+		if err != nil || p.size+item.Len() > maxPageBytes {
 			return false, err
 		}
+		p.extend(item.AppendJSON(appendComma(p.json)))
 	}
 	p.close()
 	return p.size <= maxPageBytes, nil
@@ -140,7 +141,7 @@ func (p *turnPage) addShortened(ctx context.Context, turn plannedTurn) error {
 		if err != nil {
 			return err
 		}
-		sizes[i] = escapedSize(item)
+		sizes[i] = escapedSize(item.JSON())
 	}
 	share := fairShare(sizes, room-len(items))
 	for i := range items {
@@ -151,7 +152,7 @@ func (p *turnPage) addShortened(ctx context.Context, turn plannedTurn) error {
 		if err != nil {
 			return err
 		}
-		p.add(shorten(item, share))
+		p.add(shorten(item.JSON(), share))
 	}
 	p.close()
 	return nil
@@ -187,7 +188,6 @@ func turnText(s string) string { return text.Head(s, maxTurnTextBytes) }
 
 // open starts a turn. Its items come last, so that its size is known before them.
 func (p *turnPage) open(turn store.Turn) {
-	start := len(p.json)
 	out := appendString(appendComma(p.json), `{"id":`, turnText(turn.ID))
 	out = appendString(out, `,"status":`, turnText(turn.Status))
 	if out = append(out, `,"error":`...); turn.Error == nil {
@@ -204,8 +204,7 @@ func (p *turnPage) open(turn store.Turn) {
 	if turn.ClientTurnID != nil {
 		out = appendString(out, `,"clientTurnId":`, turnText(*turn.ClientTurnID))
 	}
-	p.json = append(out, `,"itemsView":"full","items":[`...)
-	p.size += escapedSize(p.json[start:])
+	p.extend(append(out, `,"itemsView":"full","items":[`...))
 }
 
 func appendNullable(dst []byte, key string, value *int64) []byte {
@@ -215,17 +214,11 @@ func appendNullable(dst []byte, key string, value *int64) []byte {
 	return appendInt(dst, key, *value)
 }
 
-// add appends an item if the page has room for it.
-func (p *turnPage) add(item jsontext.Value) (fits bool) {
-	size := p.size + len(",") + escapedSize(item)
-	if size > maxPageBytes {
-		return false
-	}
-	p.json, p.size = append(appendComma(p.json), item...), size
-	return true
-}
+func (p *turnPage) add(item jsontext.Value) { p.extend(append(appendComma(p.json), item...)) }
 
-func (p *turnPage) close() {
-	p.json = append(p.json, "]}"...)
-	p.size += len("]}")
+func (p *turnPage) close() { p.extend(append(p.json, "]}"...)) }
+
+// extend takes the page with something appended.
+func (p *turnPage) extend(longer []byte) {
+	p.json, p.size = longer, p.size+escapedSize(longer[len(p.json):])
 }

@@ -62,7 +62,7 @@ type connection struct {
 func connect(path string, withoutWAL bool) (*connection, error) {
 	useOFDLocks()
 	c, err := dial(path, readOnly)
-	if err != nil && withoutWAL && errors.Is(kind(err), ErrUnreadable) {
+	if err != nil && withoutWAL && errors.Is(classify(err), ErrUnreadable) {
 		if c, err = dial(path, readOnly+"&immutable=1"); err == nil {
 			c.immutable = true
 		}

@@ -28,6 +28,16 @@ var (
 	ErrUnreadable = errors.New("not readable")
 )
 
+// Kind returns which of the kinds of fault err is, or nil.
+func Kind(err error) error {
+	for _, kind := range [...]error{ErrLocked, ErrDamaged, ErrUnreadable} {
+		if errors.Is(err, kind) {
+			return kind
+		}
+	}
+	return nil
+}
+
 // State describes the file as Refresh found it.
 type State struct {
 	Exists bool
@@ -119,11 +129,11 @@ func (f *File) use(ctx context.Context, do func() error) error {
 		return err
 	}
 	_ = f.close() // the fault at hand says more
-	f.fault, f.faultAt = fmt.Errorf("%s is %w: %w", f.path, kind(err), err), time.Now()
+	f.fault, f.faultAt = fmt.Errorf("%s is %w: %w", f.path, classify(err), err), time.Now()
 	return f.fault
 }
 
-func kind(err error) error {
+func classify(err error) error {
 	if fault, ok := errors.AsType[*sqlite.Error](err); ok {
 		switch fault.Code() & 0xff {
 		case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL:

@@ -51,11 +51,9 @@ func (l *Locks) Holder(threadID string) (Holder, bool) {
 	if err != nil {
 		return Holder{}, false
 	}
-	holder, held := l.table.holder(path, info)
-	if info.ModTime().After(holder.Since) {
-		holder.Since = info.ModTime()
-	}
-	return holder, held
+	// Codex renews the file's time whenever it takes the lock.
+	pid, held := l.table.holder(path, info)
+	return Holder{PID: pid, Since: info.ModTime()}, held
 }
 
 // All returns the holder of every lock that is held, by thread id.

@@ -11,17 +11,17 @@ import (
 // and fcntl locks in one list, so F_GETLK sees both, and takes none.
 type lockTable struct{}
 
-func (lockTable) holder(path string, _ fs.FileInfo) (Holder, bool) {
+func (lockTable) holder(path string, _ fs.FileInfo) (pid int, held bool) {
 	file, err := os.Open(path)
 	if err != nil {
-		return Holder{}, false
+		return 0, false
 	}
 	defer file.Close()
 	lock := unix.Flock_t{Type: unix.F_RDLCK}
 	if unix.FcntlFlock(file.Fd(), unix.F_GETLK, &lock) != nil {
-		return Holder{}, false
+		return 0, false
 	}
-	return Holder{PID: max(int(lock.Pid), 0)}, lock.Type != unix.F_UNLCK
+	return max(int(lock.Pid), 0), lock.Type != unix.F_UNLCK
 }
 
 // findWriters finds none, since other processes' descriptors need cgo here.

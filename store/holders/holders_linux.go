@@ -29,19 +29,45 @@ type flock struct {
 	device uint64
 }
 
-func (t *lockTable) holder(_ string, info fs.FileInfo) (Holder, bool) {
+func (t *lockTable) holder(_ string, info fs.FileInfo) (pid int, held bool) {
 	if t.byInode == nil {
-		table, _ := os.ReadFile("/proc/locks") // without /proc there is no sign
-		t.byInode = parseLocks(string(table))
+		t.byInode = parseLocks(readLocks())
 	}
 	stat := info.Sys().(*syscall.Stat_t)
 	for _, lock := range t.byInode[stat.Ino] {
 		// On btrfs and overlayfs, stat and /proc/locks name different devices.
 		if lock.device == stat.Dev || hasOpen(lock.pid, info) {
-			return Holder{PID: lock.pid, Since: startTime(lock.pid)}, true
+			return lock.pid, true
 		}
 	}
-	return Holder{}, false
+	return 0, false
+}
+
+// readLocks returns /proc/locks, perhaps with lines repeated. Each read gives
+// at most a page and goes on by line number, so a lock that ends between two
+// reads hides another. SQLite's end all the time, so a longer table is
+// read again, with the breaks in other places.
+func readLocks() string {
+	const passes, longestLine = 3, 256
+	var table []byte
+	page := make([]byte, os.Getpagesize())
+	for pass := range passes {
+		file, err := os.Open("/proc/locks")
+		if err != nil {
+			break // without /proc there is no sign
+		}
+		for part := page[pass*len(page)/passes:]; ; part = page {
+			n, _ := file.Read(part)
+			if table = append(table, part[:n]...); n == 0 {
+				break
+			}
+		}
+		_ = file.Close() // it was only read
+		if len(table) < len(page)-longestLine {
+			break
+		}
+	}
+	return string(table)
 }
 
 // parseLocks returns the exclusive flocks that are held, and not waited for.

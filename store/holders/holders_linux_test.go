@@ -1,9 +1,12 @@
 package holders
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"reflect"
+	"strconv"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -39,5 +42,34 @@ func TestLockOnAnotherDeviceCountsOnlyIfItsHolderHasTheFile(t *testing.T) {
 	}
 	if _, once := table.holder(file.Name(), info); !whileOpen || once {
 		t.Errorf("held is %v while open and %v once closed", whileOpen, once)
+	}
+}
+
+func TestLocksAreSeenWhileOthersComeAndGo(t *testing.T) {
+	dir, others := t.TempDir(), t.TempDir()
+	const held = 150 // several pages of /proc/locks
+	lock := func(path string, how int) *os.File {
+		file, err := os.Create(path)
+		if err != nil || unix.Flock(int(file.Fd()), how) != nil {
+			t.Error("cannot lock", path, err)
+		}
+		return file
+	}
+	for i := range held {
+		defer lock(filepath.Join(dir, strconv.Itoa(i)+lockSuffix), unix.LOCK_EX).Close()
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	var churn sync.WaitGroup
+	defer churn.Wait()
+	defer stop()
+	churn.Go(func() {
+		for ctx.Err() == nil {
+			_ = lock(filepath.Join(others, "other"), unix.LOCK_SH).Close()
+		}
+	})
+	for range 20 {
+		if seen := len(OpenLocks(dir).All()); seen != held {
+			t.Fatalf("saw %d locks of %d", seen, held)
+		}
 	}
 }

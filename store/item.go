@@ -1,0 +1,79 @@
+package store
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"codex-node/store/rollout"
+)
+
+// ItemRef is an item that may not have been read yet.
+type ItemRef struct {
+	// Ordinal orders the items of a history.
+	Ordinal int64
+	// Size is roughly the item's length in bytes.
+	Size int64
+
+	turnID, id string // id is empty until known
+	read       func(context.Context) (Item, error)
+}
+
+// Read loads the item, shortened if it is beyond about 20 MiB.
+func (r *ItemRef) Read(ctx context.Context) (Item, error) {
+	if err := ctx.Err(); err != nil {
+		return Item{}, err
+	}
+	return r.read(ctx)
+}
+
+func recordedItem(file *rollout.History, ref rollout.Ref, turnID string) ItemRef {
+	return ItemRef{Ordinal: ref.Ordinal, Size: ref.Size, turnID: turnID, read: func(ctx context.Context) (Item, error) {
+		item, err := file.Item(ctx, ref)
+		return Item{json: item.JSON}, err
+	}}
+}
+
+// Item is one thing said or done in a turn.
+type Item struct {
+	json jsontext.Value
+	// The history database keeps these beside the JSON.
+	startedAtMs, completedAtMs *int64
+}
+
+// JSON returns the item as Codex's app server gives it: an object in valid UTF-8.
+func (i Item) JSON() jsontext.Value {
+	const timesBytes = 80
+	if i.startedAtMs == nil && i.completedAtMs == nil {
+		return i.json
+	}
+	return i.AppendJSON(make([]byte, 0, len(i.json)+timesBytes))
+}
+
+// AppendJSON appends what JSON returns, with one copy less.
+func (i Item) AppendJSON(dst []byte) []byte {
+	dst = append(dst, i.json[:len(i.json)-len("}")]...)
+	if i.startedAtMs != nil {
+		dst = strconv.AppendInt(append(dst, `,"startedAtMs":`...), *i.startedAtMs, 10)
+	}
+	if i.completedAtMs != nil {
+		dst = strconv.AppendInt(append(dst, `,"completedAtMs":`...), *i.completedAtMs, 10)
+	}
+	return append(dst, '}')
+}
+
+// Len is the length of JSON, or up to a few dozen bytes less.
+func (i Item) Len() int { return len(i.json) }
+
+// LeftOut returns an item to stand in for what cannot be given. It is a message,
+// which every reader can show.
+func LeftOut(id, what string) jsontext.Value {
+	item, _ := json.Marshal(struct { // strings always encode
+		Type string `json:"type"`
+		ID   string `json:"id"`
+		Text string `json:"text"`
+	}{"agentMessage", id, "… [" + what + " left out]"}, jsontext.AllowInvalidUTF8(true))
+	return item
+}
