@@ -65,3 +65,18 @@ func names(typed, recorded string) bool {
 	path, err := absolute(typed)
 	return err == nil && sameFile(path, recorded)
 }
+
+// nodeCommand spells a service verb as it must be typed for that service, which may be nil.
+func nodeCommand(installed *packaging.Installed, verb string) string {
+	switch {
+	case installed == nil || !installed.System:
+		return "codex-node " + verb
+	case verb == "install":
+		return "sudo codex-node install --system --user " + installed.User
+	}
+	return "sudo codex-node " + verb
+}
+
+func startFix(installed *packaging.Installed) string {
+	return "start it with " + nodeCommand(installed, "start") + "; if it stops again, its log says why: " + installed.Logs()
+}
