@@ -10,12 +10,21 @@ import (
 	"syscall"
 )
 
-// becomeUser makes the named user's places the default ones and, for root, takes
+// becomeUser is borrowUser with no way back to root.
+func becomeUser(name string) error {
+	if _, err := borrowUser(name); err != nil || name == "" {
+		return err
+	}
+	uid, gid := os.Geteuid(), os.Getegid()
+	return errors.Join(syscall.Setresgid(gid, gid, gid), syscall.Setresuid(uid, uid, uid))
+}
+
+// borrowUser makes the named user's places the default ones and, for root, takes
 // on that user's identity, so that nothing of root's is left in their folders.
 // With no name it does nothing.
 //
 // Root stays only as the saved user id, which no program started from here inherits.
-func becomeUser(name string) (privileged, error) {
+func borrowUser(name string) (privileged, error) {
 	if name == "" {
 		return unchanged, nil
 	}

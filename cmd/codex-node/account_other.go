@@ -2,5 +2,7 @@
 
 package main
 
-// becomeUser has nothing to do where every service runs as the user who installed it.
-func becomeUser(string) (privileged, error) { return unchanged, nil }
+// There is nobody else to be where every service runs as the user who installed it.
+
+func becomeUser(string) error               { return nil }
+func borrowUser(string) (privileged, error) { return unchanged, nil }

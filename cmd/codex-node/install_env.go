@@ -63,6 +63,9 @@ func (n *nodeInstaller) locateCodex(earlier packaging.Definition, forOther bool)
 		}
 	case isProgram(earlier.Flag("--codex")):
 		codex = earlier.Flag("--codex")
+		if ours := findProgram("codex", dirs); ours != "" && !sameFile(ours, codex) {
+			n.warnings = append(n.warnings, "the service keeps "+codex+"; for this shell's "+ours+", install again with"+codexHint)
+		}
 		dirs = lastingFolders(slices.Concat(filepath.SplitList(earlier.Env["PATH"]), dirs))
 	default:
 		codex = findProgram("codex", dirs)

@@ -77,7 +77,7 @@ func (v serviceVerbs) controlCommand(
 			if err := act(installed.Service, cmd.Context()); err != nil {
 				return err
 			}
-			if _, err := becomeUser(installed.User); err != nil {
+			if err := becomeUser(installed.User); err != nil {
 				return err
 			}
 			return report(cmd, installed.Definition)
@@ -119,7 +119,7 @@ func (v serviceVerbs) uninstall(cmd *cobra.Command, purge bool) error {
 	if !purge {
 		return nil
 	}
-	if _, err := becomeUser(removed.User); err != nil {
+	if err := becomeUser(removed.User); err != nil {
 		return err
 	}
 	if err := v.purge(removed); err != nil {

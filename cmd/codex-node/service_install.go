@@ -55,7 +55,7 @@ func (in *installation) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if in.asRoot, err = becomeUser(in.user); err != nil {
+	if in.asRoot, err = borrowUser(in.user); err != nil {
 		return err
 	}
 	var earlier packaging.Definition
@@ -128,8 +128,8 @@ func (in *installation) checkObstacles(ctx context.Context, program string) erro
 	return in.asRoot(func() error { return in.service.Reachable(ctx) })
 }
 
-// replace leaves a service running that has this definition. One that already
-// has it, and that prepare did not need to pause, keeps its terminals.
+// replace installs the definition and starts the service. One that already has
+// this definition is not restarted, unless prepare pauses it.
 func (in *installation) replace(cmd *cobra.Command, definition packaging.Definition, text string) (err error) {
 	ctx := cmd.Context()
 	defer func() {

@@ -31,8 +31,7 @@ func (p *places) followService() error {
 	if home := cmp.Or(p.codexHomeFlag, os.Getenv("CODEX_HOME")); installed.System && isRoot() && !names(home, installed.Flag("--codex-home")) {
 		return nil
 	}
-	_, err := becomeUser(installed.User)
-	return errors.Join(err, p.inherit(installed.Definition))
+	return errors.Join(becomeUser(installed.User), p.inherit(installed.Definition))
 }
 
 // installedService returns the node's service, or nil if there is none or the
