@@ -46,7 +46,7 @@ func (n *Node) table() []*Command {
 		{Name: "codex.terminal.start.v1", capability: threadsCapability, optional: true, runsCodex: true, terminal: n.startTerminal},
 		{Name: "terminal.upload", optional: true, writesFile: true, Parallel: 1, call: n.uploads.Save},
 		{Name: "codex.cli.sessions.list", capability: chatCapability, optional: true, Parallel: 2, call: n.chat.List},
-		{Name: "codex.cli.session.resume", capability: chatCapability, optional: true, runsCodex: true, Parallel: 8, RunsTurn: true, call: n.chat.Resume},
+		{Name: "codex.cli.session.resume", capability: chatCapability, optional: true, runsCodex: true, Parallel: 16, RunsTurn: true, call: n.chat.Resume},
 	}
 }
 

@@ -19,7 +19,7 @@ const formatVersion = 1
 // versioned is a file's layout: the version beside the fields of its content.
 type versioned[T any] struct {
 	Version int `json:"version"`
-	Content T   `json:",inline"`
+	Content T   `json:",embed"`
 }
 
 // FileError is a state file that cannot be used. It is left as it is.
@@ -59,12 +59,15 @@ func load[T any](path string, content *T) (bool, error) {
 	case header.Version < 1:
 		return true, damaged(path, "no format version")
 	}
-	if err := json.Unmarshal(data, content); err != nil {
+	// A misspelt readOnly must not pass for one that is honoured.
+	var file versioned[T]
+	if err := json.Unmarshal(data, &file, json.RejectUnknownMembers(true)); err != nil {
 		if bad, ok := errors.AsType[*json.SemanticError](err); ok {
-			return true, damaged(path, "a bad value at "+string(bad.JSONPointer))
+			return true, damaged(path, "a bad name or value at "+string(bad.JSONPointer))
 		}
 		return true, damaged(path, "a bad value")
 	}
+	*content = file.Content
 	return true, nil
 }
 
