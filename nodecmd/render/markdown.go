@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"strings"
 
 	"codex-node/nodecmd/text"
@@ -74,18 +75,34 @@ func writeLine(out *strings.Builder, spans []Span) {
 		case Title, Alert:
 			writeAll(out, "**", span.Text, "**")
 		case Literal:
-			ticks, pad := backticksFor(span.Text, 1), ""
-			if len(strings.Trim(span.Text, "` ")) < len(span.Text) {
-				pad = " " // Markdown takes one off each end
-			}
-			writeAll(out, ticks, pad, span.Text, pad, ticks)
+			writeCodeSpan(out, unlinkable(span.Text))
 		}
 	}
 }
 
+// unlinkable quotes what could be a path, a URL or a session key. The Control UI
+// turns a code span that holds just one of those into a link, and shows only its
+// last part.
+func unlinkable(s string) string {
+	if strings.ContainsAny(s, `/\.:`) {
+		return `"` + s + `"`
+	}
+	return s
+}
+
+func writeCodeSpan(out *strings.Builder, code string) {
+	ticks, pad := backticksFor(code, 1), ""
+	if len(strings.Trim(code, "` ")) < len(code) {
+		pad = " " // Markdown takes one off each end
+	}
+	writeAll(out, ticks, pad, code, pad, ticks)
+}
+
+// writeFence always names a language, or the Control UI would guess one and
+// colour plain output as a program.
 func writeFence(out *strings.Builder, language, code string) {
 	ticks := backticksFor(code, minFence)
-	writeAll(out, ticks, language, "\n", code, "\n", ticks)
+	writeAll(out, ticks, cmp.Or(language, "text"), "\n", code, "\n", ticks)
 }
 
 func writeAll(out *strings.Builder, parts ...string) {

@@ -68,7 +68,7 @@ func checkStaysText(t *testing.T, raw jsontext.Value) {
 		}
 		for _, span := range block.Spans {
 			if span.Style == Literal {
-				want = append(want, span.Text)
+				want = append(want, unlinkable(span.Text))
 			}
 		}
 	}

@@ -101,11 +101,17 @@ func recordedError(d *Doc, item object) {
 func (d *Doc) failure(err value) {
 	fields := err.object()
 	message := strings.TrimSpace(fields.text("message") + "\n" + fields.text("additionalDetails"))
-	if message == "" {
-		d.data(err)
-		return
+	if err.kind() == '"' {
+		message = strings.TrimSpace(err.text())
 	}
-	d.code("", message, outputRoom)
+	switch {
+	case message == "":
+		d.data(err)
+	case len(message) <= maxLiteralBytes && !strings.ContainsAny(message, "\r\n"):
+		d.line(phrase(literal(message))) // which wraps in the sidebar, unlike a fence
+	default:
+		d.code("", message, outputRoom)
+	}
 }
 
 // unknownItem shows an item from a later Codex by its type and fields.

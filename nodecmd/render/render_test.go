@@ -79,7 +79,8 @@ func TestEndings(t *testing.T) {
 		{"interrupted", "null", "**Turn interrupted**"},
 		{"failed", "", "**Turn failed**"},
 		{"failed", "{broken", "**Turn failed**"},
-		{"failed", `{"message":"# refused","additionalDetails":"quota"}`, "**Turn failed**\n\n```\n# refused\nquota\n```"},
+		{"failed", `{"message":"# refused","additionalDetails":"quota"}`, "**Turn failed**\n\n```text\n# refused\nquota\n```"},
+		{"failed", `{"message":"# refused"}`, "**Turn failed**\n\n`# refused`"},
 		{"failed", `{"codexErrorInfo":"other"}`, "**Turn failed**\n\n```json\n{\"codexErrorInfo\":\"other\"}\n```"},
 	} {
 		raw, marked := EndingItem("t1", c.status, jsontext.Value(c.turnError))
@@ -112,7 +113,7 @@ func TestLongOutputLosesItsMiddle(t *testing.T) {
 		},
 	} {
 		entry := Item(commandWith(c.output))
-		want := "```sh\ngo test ./...\n```\n\nexit code 0\n\n```\n" + c.want + "```"
+		want := "```sh\ngo test ./...\n```\n\nexit code 0\n\n```text\n" + c.want + "```"
 		if diff := cmp.Diff(want, entry.Text); diff != "" || entry.Truncated {
 			t.Errorf("%s: truncated %t, text (-want +got):\n%s", name, entry.Truncated, diff)
 		}
@@ -151,7 +152,7 @@ func TestEveryPathOfAWideChangeIsShown(t *testing.T) {
 		diffs[i] = numbered(1, 100, "+%d\n")
 	}
 	got := Item(fileChangeWith(t, diffs...)).Text
-	if strings.Count(got, "`/w/file-") != len(diffs) || !strings.Contains(got, "diffs omitted") || len(got) > uiMarkdownLimit {
+	if strings.Count(got, "`\"/w/file-") != len(diffs) || !strings.Contains(got, "diffs omitted") || len(got) > uiMarkdownLimit {
 		t.Errorf("%d bytes:\n%.2000s", len(got), got)
 	}
 }
