@@ -31,18 +31,23 @@ func (f finder) has(file string) bool {
 	return info != nil
 }
 
-// stillHas is has, but passes over a file that was seen since its folder last
-// changed. That spares a page most of its system calls.
+// stillHas is has, but takes the last look at a file as true if its folder has
+// not changed since. That spares a page most of its system calls.
 func (f finder) stillHas(file string) bool {
 	changedAt := f.folderOf(file).changedAt
-	if seenAt, seen := f.home.sightings.get(file); seen && seenAt == changedAt {
-		return true
+	if last, ok := f.home.sightings.get(file); ok && last.folderChangedAt == changedAt {
+		return last.present
 	}
 	info, linked := f.find(file)
-	if info != nil && !linked && changedAt != 0 {
-		f.home.sightings.put(file, changedAt)
+	if !linked && changedAt != 0 {
+		f.home.sightings.put(file, sighting{changedAt, info != nil})
 	}
 	return info != nil
+}
+
+type sighting struct {
+	folderChangedAt int64
+	present         bool
 }
 
 // find returns nil unless a rollout is a plain file among the home's rollouts.

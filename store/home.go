@@ -57,9 +57,9 @@ type Home struct {
 	names          parsedFile[map[string]string]
 	rollouts       *rollout.Cache
 	writers        *holders.Writers
-	origins        memo[bool]   // by rollout: did OpenClaw create it?
-	sightings      memo[int64]  // by rollout: its folder's time when the file was seen there
-	ancestors      memo[string] // by rollout id: where the file was last seen
+	origins        memo[bool]     // by rollout: did OpenClaw create it?
+	sightings      memo[sighting] // by rollout: was it there?
+	ancestors      memo[string]   // by rollout id: where the file was last seen
 	strays         *strays
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"codex-node/store/database"
 	"codex-node/store/rollout"
@@ -23,13 +22,14 @@ type Revision struct{ config, rows, names, strays uint64 }
 // candidates, which hold for as long as Revision does. Shows has the last word
 // on each, and must be asked every time.
 type List struct {
-	home     *Home
-	settings settings
-	state    database.State
-	strays   []*Thread // in list order
-	revision Revision
-	files    finder
-	holders  holderView
+	home      *Home
+	settings  settings
+	state     database.State
+	strays    []*Thread // in list order
+	revision  Revision
+	pageQuery string // chosen on first use
+	files     finder
+	holders   holderView
 }
 
 // List looks at the home as it is now.
@@ -164,7 +164,7 @@ func (l *List) thread(ctx context.Context, id string) (Thread, error) {
 
 // stray returns a thread that has no row, or nil.
 func (l *List) stray(ctx context.Context, id string) (*Thread, error) {
-	if len(id) != uuidLength || strings.ContainsAny(id, `/\`) {
+	if !isUUID(id) {
 		return nil, nil
 	}
 	t, err := l.home.strays.find(ctx, l.state, id)

@@ -40,8 +40,10 @@ func parseRolloutName(name string) (threadID, rolloutID string, ok bool) {
 		return "", "", false
 	}
 	threadID, rolloutID = first[len(first)-uuidLength:], stem[len(stem)-uuidLength:]
-	return threadID, rolloutID, uuid.Validate(threadID) == nil && uuid.Validate(rolloutID) == nil
+	return threadID, rolloutID, isUUID(threadID) && isUUID(rolloutID)
 }
+
+func isUUID(id string) bool { return len(id) == uuidLength && uuid.Validate(id) == nil }
 
 // CleanCwd spells a working folder as Codex does in its list, and without the
 // prefix that Windows has for long paths.

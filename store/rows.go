@@ -32,7 +32,7 @@ const (
 )
 
 // threadQueries is SQL for the schema at hand. Codex adds columns as it grows.
-type threadQueries struct{ page, one string }
+type threadQueries struct{ page, sparsePage, one, idRange string }
 
 func newThreadQueries(state database.State) threadQueries {
 	column := func(name, fallback string) string { return state.Column("threads", name, fallback) }
@@ -52,11 +52,17 @@ func newThreadQueries(state database.State) threadQueries {
 		"iif(" + mode + " = 'paginated', NULL, " + first + ")",
 		preview, column("originator", "NULL"),
 	}, ", ") + " FROM threads WHERE archived = 0 AND " + preview + " <> '' AND " +
-		column("attached_thread_parent_id", "NULL") + " IS NULL AND source IN (" + interactiveSources + ")"
+		column("attached_thread_parent_id", "NULL") + " IS NULL AND source IN (" + interactiveSources + ") AND " +
+		column("originator", "NULL") + " IS NOT '" + hiddenOriginator + "'"
+	// With a bare parameter for a limit, SQLite plans the query anew each time.
+	paged := " AND (" + recency + ", id) < (?, ?) ORDER BY " + recency + " DESC, id DESC LIMIT ? + 0"
 	return threadQueries{
-		// With a bare parameter for a limit, SQLite plans the query anew each time.
-		page: listed + " AND (" + recency + ", id) < (?, ?) ORDER BY " + recency + " DESC, id DESC LIMIT ? + 0",
-		one:  listed + " AND id = ?",
+		page: listed + paged,
+		// This passes over other sources by indexes alone, without reading their rows.
+		sparsePage: listed + " AND +rowid IN (SELECT rowid FROM threads WHERE source IN (" + interactiveSources + "))" + paged,
+		one:        listed + " AND id = ?",
+		// Left to itself, SQLite would walk all that the filter's index holds.
+		idRange: listed + " AND likelihood(id >= ?, 0.0001) AND likelihood(id < ?, 0.0001) ORDER BY id DESC LIMIT ? + 0",
 	}
 }
 
@@ -69,6 +75,11 @@ func (l *List) readRows(ctx context.Context, after Position, n int, each func(*T
 	if after.ID == "" {
 		after.RecencyMs = math.MaxInt64
 	}
+	if l.pageQuery == "" {
+		if l.pageQuery, err = l.choosePageQuery(ctx); err != nil {
+			return last, false, err
+		}
+	}
 	var t Thread
 	count := 0
 	err = l.home.state.Query(ctx, func(r database.Row) {
@@ -79,8 +90,22 @@ func (l *List) readRows(ctx context.Context, after Position, n int, each func(*T
 		if t.ID != "" && r[colRecency] == t.RecencyMs { // a bad row is no place to go on from
 			last = t.Position
 		}
-	}, newThreadQueries(l.state).page, after.RecencyMs, after.ID, int64(n))
+	}, l.pageQuery, after.RecencyMs, after.ID, int64(n))
 	return last, count == n && last.ID != "", err
+}
+
+// choosePageQuery takes the query for sparse lists where under an eighth of the
+// rows are interactive, unless Codex keeps an index of those. It has done so
+// since it attached threads.
+func (l *List) choosePageQuery(ctx context.Context) (string, error) {
+	queries := newThreadQueries(l.state)
+	if l.state.Columns["threads.attached_thread_parent_id"] {
+		return queries.page, nil
+	}
+	query := queries.sparsePage
+	err := l.home.state.Query(ctx, func(database.Row) { query = queries.page },
+		"SELECT 1 FROM threads WHERE source IN ("+interactiveSources+") LIMIT 1 OFFSET (SELECT coalesce(max(rowid), 0) / 8 FROM threads)")
+	return query, err
 }
 
 // readRow returns the thread with that id if it is a candidate, and whether it
@@ -130,7 +155,7 @@ func (l *List) fill(t *Thread, r database.Row) bool {
 		t.Name = l.home.legacyName(t, r.Text(colTitle), r.Text(colFirstMessage))
 	}
 	return knownMode && t.file != "" && strings.TrimSpace(t.ID) != "" && len(t.ID) <= maxIDBytes &&
-		r[colRecency] == t.RecencyMs && r.Text(colOriginator) != hiddenOriginator
+		r[colRecency] == t.RecencyMs
 }
 
 // rowless returns those of the ids that have no row, hidden or not.

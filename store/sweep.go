@@ -216,9 +216,13 @@ func (l *List) describe(ctx context.Context, file *strayFile) (*Thread, error) {
 	}
 	paginated, knownMode := parseMode(summary.HistoryMode)
 	source := sourceName(summary.Source)
-	if !knownMode || source == "" || summary.Attached || summary.Originator == hiddenOriginator ||
-		summary.ID != "" && !strings.EqualFold(summary.ID, file.threadID) {
+	if !knownMode || source == "" || summary.Attached || summary.Originator == hiddenOriginator {
 		return nil, nil
+	}
+	// As for Codex, the header outranks the file's name.
+	id := file.threadID
+	if isUUID(summary.ID) {
+		id = summary.ID
 	}
 	inherited, err := l.inheritedPreview(ctx, name, summary.Header)
 	if err != nil {
@@ -226,7 +230,7 @@ func (l *List) describe(ctx context.Context, file *strayFile) (*Thread, error) {
 	}
 	return &Thread{
 		Ref: Ref{
-			Position:  Position{RecencyMs: summary.ModifiedAt.UnixMilli(), ID: file.threadID},
+			Position:  Position{RecencyMs: summary.ModifiedAt.UnixMilli(), ID: id},
 			file:      name,
 			paginated: paginated,
 			lockless:  !paginated && takesNoLocks(summary.CLIVersion),
@@ -289,12 +293,12 @@ func gather(files []*strayFile, version uint64) findings {
 	})
 	found := findings{version: version, byID: make(map[string]*Thread, len(files))}
 	for _, file := range files {
-		if earlier := found.byID[file.threadID]; file.thread.Preview != "" {
-			found.byID[file.threadID] = file.thread
+		if earlier := found.byID[file.thread.ID]; file.thread.Preview != "" {
+			found.byID[file.thread.ID] = file.thread
 		} else if earlier != nil {
 			reverted := *file.thread
 			reverted.Preview = earlier.Preview
-			found.byID[file.threadID] = &reverted
+			found.byID[file.thread.ID] = &reverted
 		}
 	}
 	found.threads = slices.SortedFunc(maps.Values(found.byID), func(a, b *Thread) int { return a.Compare(b.Position) })

@@ -79,6 +79,10 @@ func BenchmarkTenThousandThreads(b *testing.B) {
 		{"page", func(c *client, _ int) { c.raw(c.ListThreads, `{"limit":50}`) }},
 		{"search", func(c *client, i int) { c.raw(c.ListThreads, fmt.Sprintf(`{"searchTerm":"task %06d"}`, i%len(ids))) }},
 		{"walk", func(c *client, _ int) { c.walkRaw() }},
+		{"resolve", func(c *client, i int) {
+			_, err := c.Resolve(c.t.Context(), ids[i%len(ids)][:8])
+			check(c.t, err)
+		}},
 		{"small turns", func(c *client, i int) { c.raw(c.ListTurns, `{"threadId":"`+ids[i%len(ids)]+`"}`) }},
 		{"small transcript", func(c *client, i int) { c.raw(c.ReadTranscript, `{"threadId":"`+ids[i%len(ids)]+`"}`) }},
 	}
@@ -126,6 +130,9 @@ func BenchmarkMostlyHiddenThreads(b *testing.B) {
 		addHiddenRows(home, 99_000)
 		home.Close()
 		b.Run(version, func(b *testing.B) { benchmarkFirstPage(b, home.Dir) })
+		home.Exec("UPDATE threads SET title = ?1, preview = ?1, first_user_message = ?1; VACUUM", strings.Repeat("A long prompt. ", 80))
+		home.Close()
+		b.Run(version+" with long prompts", func(b *testing.B) { benchmarkFirstPage(b, home.Dir) })
 	}
 }
 

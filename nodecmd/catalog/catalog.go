@@ -10,7 +10,6 @@ import (
 	"errors"
 	"io/fs"
 	"strconv"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -43,35 +42,6 @@ func New(home *store.Home) *Catalog { return &Catalog{home: home} }
 func ListedThread(ctx context.Context, home *store.Home, id string) (store.Thread, error) {
 	t, err := home.Thread(ctx, id)
 	return t, Explain(err)
-}
-
-// Resolve returns the id of the one listed thread that starts with prefix.
-func (c *Catalog) Resolve(ctx context.Context, prefix string) (string, error) {
-	prefix = strings.ToLower(strings.TrimSpace(prefix))
-	if prefix == "" {
-		return "", request.Invalid("name a thread by its id, or the start of it")
-	}
-	if t, err := c.home.Thread(ctx, prefix); !errors.Is(err, store.ErrNotListed) {
-		return t.ID, Explain(err)
-	}
-	const shown = 3
-	page, err := c.page(ctx, filter{idPrefix: prefix}, listCursor{}, shown)
-	switch {
-	case err != nil:
-		return "", Explain(err)
-	case len(page.rows) == 0:
-		return "", request.Invalid("no listed thread has an id that starts with %.64q", prefix)
-	case len(page.rows) == 1:
-		return page.rows[0].ID, nil
-	}
-	var ids []string
-	for _, row := range page.rows {
-		ids = append(ids, row.ID)
-	}
-	if page.hasNext {
-		ids = append(ids, "and more")
-	}
-	return "", request.Invalid("several threads start with %.64q: %s", prefix, strings.Join(ids, ", "))
 }
 
 // Explain turns a fault of the store into words that may leave the machine.

@@ -115,10 +115,16 @@ func (r row) title() string {
 }
 
 type turn struct {
-	ID     string                    `json:"id"`
-	Status string                    `json:"status"`
-	Items  []jsontext.Value          `json:"items"`
-	Rest   map[string]jsontext.Value `json:",embed"`
+	ID           string           `json:"id"`
+	Status       string           `json:"status"`
+	Items        []jsontext.Value `json:"items"`
+	Error        jsontext.Value   `json:"error"`
+	ItemsView    string           `json:"itemsView"`
+	StartedAt    *int64           `json:"startedAt"`
+	CompletedAt  *int64           `json:"completedAt"`
+	DurationMs   *int64           `json:"durationMs"`
+	RootTurnID   *string          `json:"rootTurnId"`
+	ClientTurnID *string          `json:"clientTurnId"`
 }
 
 type item struct {
@@ -205,15 +211,15 @@ func (c *client) wantTexts(id string, texts ...string) {
 	same(c.t, "transcript", texts, got)
 }
 
-// refusal returns the error that a call must give.
-func (c *client) refusal(do command, p params, code, words string) *request.Error {
+// refusal returns the message of the error that a call must give.
+func (c *client) refusal(do command, p params, code, words string) string {
 	c.t.Helper()
 	payload, err := do(c.t.Context(), p.encode(c.t))
 	refusal, ok := errors.AsType[*request.Error](err)
 	if !ok || refusal.Code != code || !strings.Contains(refusal.Message, words) || strings.ContainsAny(refusal.Message, `/\`) {
 		c.t.Fatalf("got %.200s, %v; want %s with %q and no path", payload, err, code, words)
 	}
-	return refusal
+	return refusal.Message
 }
 
 func collect[T, U any](values []T, pick func(T) U) (picked []U) {

@@ -211,7 +211,7 @@ func TestHiddenRecordedThreadsGetOneRefusal(t *testing.T) {
 	for _, id := range hidden {
 		for _, do := range []command{c.ListTurns, c.ReadTranscript} {
 			refusal := c.refusal(do, params{"threadId": id}, "INVALID_REQUEST", "threadId")
-			same(t, "refusal", "threadId is not a listed Codex thread", refusal.Message)
+			same(t, "refusal", "threadId is not a listed Codex thread", refusal)
 		}
 	}
 }

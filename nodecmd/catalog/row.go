@@ -65,9 +65,9 @@ func pairsOf(s string) (set pairSet) {
 
 // filter selects entries. The zero filter takes all.
 type filter struct {
-	term          string // folded
-	pairs         pairSet
-	cwd, idPrefix string
+	term  string // folded
+	pairs pairSet
+	cwd   string
 }
 
 func newFilter(search, cwd string) filter {
@@ -80,7 +80,7 @@ func (f *filter) next(entries []entry) []entry {
 	for i := range entries {
 		e := &entries[i]
 		if f.pairs[0]&^e.pairs[0]|f.pairs[1]&^e.pairs[1] == 0 && strings.Contains(e.folded, f.term) &&
-			(f.cwd == "" || e.details.Value().cwd == f.cwd) && strings.HasPrefix(e.ID, f.idPrefix) {
+			(f.cwd == "" || e.details.Value().cwd == f.cwd) {
 			return entries[i:]
 		}
 	}

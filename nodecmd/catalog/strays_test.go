@@ -33,6 +33,16 @@ func TestRolloutsWithoutRowsAreFollowed(t *testing.T) {
 	c.wantListed()
 }
 
+func TestRenamedRolloutIsListedByItsHeader(t *testing.T) {
+	home := storetest.New(t)
+	stray, known := home.Add(storetest.Thread{NoRow: true, Preview: "Renamed"}), home.Add(storetest.Thread{})
+	check(t, os.Rename(stray.Path, strings.Replace(stray.Path, "-8000-", "-9000-", 1)))
+	replaceFile(t, strings.Replace(known.Path, "-8000-", "-9000-", 1), readFile(t, known.Path))
+	c := open(t, home.Dir)
+	c.wantListed(known.ID, stray.ID)
+	c.wantTexts(stray.ID, "Renamed", "Done.")
+}
+
 func TestDatabaseLostWhileServing(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("an open database cannot be removed")

@@ -147,9 +147,10 @@ func (c *Catalog) matches(ctx context.Context, list *store.List, wanted filter, 
 					return
 				}
 			}
-			if after = s.last; s.final {
+			if s.final {
 				return
 			}
+			after, batch = s.last, min(2*batch, store.MaxBatch)
 		}
 	}
 }

@@ -198,9 +198,12 @@ func TestResolve(t *testing.T) {
 	home.Add(storetest.Thread{ID: "aaaa1111" + rest})
 	home.Add(storetest.Thread{ID: "aaaa2222" + rest, NoRow: true})
 	home.Add(storetest.Thread{ID: "aaaa1122" + rest, Archived: true})
+	for i := range 5 {
+		check(t, os.Remove(home.Add(storetest.Thread{ID: fmt.Sprint("aaaa119", i, rest)}).Path))
+	}
 	c := open(t, home.Dir)
 	for prefix, want := range map[string]string{
-		"aaaa11": "aaaa1111" + rest, " AAAA2 ": "aaaa2222" + rest, "aaaa2222" + rest: "aaaa2222" + rest,
+		"aaaa11": "aaaa1111" + rest, "AAAA2\r\n": "aaaa2222" + rest, "aaaa2222" + rest: "aaaa2222" + rest,
 		"aaaa":     `several threads start with "aaaa": aaaa2222` + rest + ", aaaa1111" + rest,
 		"aaaa1122": `no listed thread has an id that starts with "aaaa1122"`,
 		"":         "name a thread by its id, or the start of it",
