@@ -43,6 +43,7 @@ type Agent struct {
 	node    *nodecmd.Node
 	load    *load
 	dial    func(context.Context) (link.Conn, error)
+	backoff func(failures int) time.Duration
 	// work counts the goroutines of invokes, some of which outlast their link.
 	work sync.WaitGroup
 
@@ -56,7 +57,7 @@ type Agent struct {
 // New returns an agent that uses the folder until Run returns.
 func New(folder *state.Folder, node *nodecmd.Node, options Options) *Agent {
 	return &Agent{
-		options: options, node: node, folder: folder, load: newLoad(),
+		options: options, node: node, folder: folder, load: newLoad(), backoff: backoff,
 		dial: func(ctx context.Context) (link.Conn, error) { return Dial(ctx, &folder.Saved) },
 		status: Status{
 			State: Connecting, Since: time.Now(), Gateway: folder.Settings.Address(),
@@ -94,7 +95,7 @@ func (a *Agent) Run(ctx context.Context) {
 		}
 		a.report(v.state, v.fix, err)
 		select {
-		case <-time.After(cmp.Or(v.pause, backoff(failures))):
+		case <-time.After(cmp.Or(v.pause, a.backoff(failures))):
 			failures++
 		case <-ctx.Done():
 			return

@@ -54,7 +54,7 @@ Otherwise attach exits with Codex's status. THREAD is an id or a unique prefix.`
 			}
 			exit, err := attach(cmd.Context(), dir, thread)
 			switch {
-			case errors.Is(err, errDetached):
+			case errors.Is(err, errDetached) || errors.Is(err, context.Canceled): // the key, or a signal
 				cmd.PrintErrf("\n[detached; come back with: codex-node attach %s]\n", thread)
 			case errors.Is(err, control.ErrNotRunning):
 				return fmt.Errorf("%w; start it with `codex-node start` or `codex-node run`", err)

@@ -1,0 +1,125 @@
+package nodecmd
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"codex-node/nodecmd/request"
+	"codex-node/pty"
+	"codex-node/store/storetest"
+)
+
+func TestResumeRunsCodexInTheThreadsFolder(t *testing.T) {
+	home, folder, bin := storetest.New(t), t.TempDir(), t.TempDir()
+	n := newNode(t, Options{CodexHome: home.Dir, Codex: filepath.Join(bin, "codex"), Env: []string{
+		"OPENCLAW_GATEWAY_TOKEN=hush", "OPENCLAW_GATEWAY_PASSWORD=hush", "CF_ACCESS_CLIENT_SECRET=hush", "CF_ACCESS_CLIENT_ID=hush",
+		"TERM=dumb", "TMUX=1", "CODEX_HOME=other", "PATH=system", "OPENAI_API_KEY=kept",
+	}})
+	resume := func(cwd string) (string, pty.Request) {
+		id := home.Add(storetest.Thread{Cwd: cwd}).ID
+		wanted, err := n.resumeTerminal(t.Context(), fmt.Appendf(nil, `{"agentId":"main","threadId":%q,"cols":100,"rows":30,"cwd":"/"}`, id))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return id, wanted
+	}
+
+	id, got := resume(folder)
+	env := []string{
+		"OPENAI_API_KEY=kept", "PATH=" + bin + string(filepath.ListSeparator) + "system", "PWD=" + folder, "CODEX_HOME=" + home.Dir,
+		"TERM=xterm-256color", "COLORTERM=truecolor", "OPENCLAW_TERMINAL=1",
+	}
+	if c := got.Command; !slices.Equal(c.Args, []string{"resume", id}) || c.Dir != folder || !slices.Equal(c.Env, env) || got.Size != (pty.Size{Cols: 100, Rows: 30}) {
+		t.Errorf("got %+v", got)
+	}
+	userHome, _ := os.UserHomeDir()
+	for _, cwd := range []string{filepath.Join(folder, "gone"), `\\wsl$\Ubuntu\home\dev`, filepath.Join(home.Dir, "state_5.sqlite")} {
+		if _, got := resume(cwd); got.Command.Dir != userHome {
+			t.Errorf("a thread in %s starts in %s", cwd, got.Command.Dir)
+		}
+	}
+}
+
+func TestTheFirstMessageIsOnlyText(t *testing.T) {
+	n, folder := newNode(t, Options{Codex: "codex"}), t.TempDir()
+	for message, want := range map[string][]string{"--yolo $(x)\n": {"--", "--yolo $(x)\n"}, "resume": {"--", "resume"}, " ": nil} {
+		got, err := n.startTerminal(t.Context(), fmt.Appendf(nil, `{"cwd":%q,"initialMessage":%q}`, " "+folder+"\n", message))
+		if err != nil || !slices.Equal(got.Command.Args, want) || got.Command.Dir != folder || got.Thread != "" {
+			t.Errorf("%q: got %+v, %v", message, got, err)
+		}
+	}
+}
+
+func TestTerminalRefusals(t *testing.T) {
+	home := storetest.New(t)
+	listed, hidden := home.Add(storetest.Thread{}).ID, home.Add(storetest.Thread{Archived: true}).ID
+	n := newNode(t, Options{CodexHome: home.Dir, Codex: filepath.Join(home.Dir, "absent"), Surface: Surface{All: true}})
+	const resume, start = "codex.terminal.resume.v1", "codex.terminal.start.v1"
+	for _, c := range []struct{ command, params, says string }{
+		{resume, `{}`, "threadId is required"},
+		{resume, `{"threadId":"--last"}`, "threadId must be a UUID"},
+		{resume, `{"threadId":"urn:uuid:` + listed + `"}`, "threadId must be a UUID"},
+		{resume, `{"threadId":"` + hidden + `"}`, "threadId"},
+		{resume, `{"threadId":"` + listed + `","cols":2001}`, "cols"},
+		{resume, `{"threadId":"` + listed + `","env":{}}`, `unknown parameter "env"`},
+		{resume, `{"threadId":"` + listed + `"}`, "codex could not be started"},
+		{start, `{"cwd":"~/x"}`, "cwd"},
+		{start, `{"cwd":"."}`, "cwd"},
+		{start, fmt.Sprintf(`{"cwd":%q}`, filepath.Join(home.Dir, "gone")), "cwd"},
+		{start, fmt.Sprintf(`{"cwd":%q,"initialMessage":"a\u0000"}`, home.Dir), "initialMessage"},
+		{start, fmt.Sprintf(`{"cwd":%q,"args":[]}`, home.Dir), `unknown parameter "args"`},
+	} {
+		command, _ := n.Find(c.command)
+		err := n.Open(t.Context(), command, []byte(c.params), pty.NewViewer("test"))
+		if err == nil || !strings.Contains(request.Public(err).Message, c.says) || strings.Contains(request.Public(err).Message, home.Dir) {
+			t.Errorf("%s: got %v, want %q", c.params, err, c.says)
+		}
+	}
+
+	readOnly := newNode(t, Options{CodexHome: home.Dir, Codex: "codex", Surface: Surface{ReadOnly: true}})
+	if err := readOnly.Attach(t.Context(), listed, pty.Size{Cols: 80, Rows: 24}, pty.NewViewer("test")); err == nil || !strings.Contains(err.Error(), "read-only") {
+		t.Errorf("attach on a read-only node: %v", err)
+	}
+}
+
+func TestANewConversationIsFoundOnlyOnEvidence(t *testing.T) {
+	folder, start := t.TempDir(), time.Now()
+	enter := start.Add(time.Minute)
+	prompt := storetest.Thread{Cwd: folder, Preview: "typed", Recency: enter.Add(time.Second)}
+	but := func(change func(*storetest.Thread)) storetest.Thread { th := prompt; change(&th); return th }
+	late := but(func(th *storetest.Thread) { th.Recency = enter.Add(time.Minute) })
+	for _, c := range []struct {
+		name    string
+		args    []string
+		threads []storetest.Thread
+		found   bool
+	}{
+		{"a turn right after Enter", nil, []storetest.Thread{prompt}, true},
+		{"the first message", []string{"--", "typed\n"}, []storetest.Thread{late}, true},
+		{"another first message", []string{"--", "typed more"}, []storetest.Thread{late}, false},
+		{"a turn at another time", nil, []storetest.Thread{late}, false},
+		{"another folder", nil, []storetest.Thread{but(func(th *storetest.Thread) { th.Cwd = t.TempDir() })}, false},
+		{"an older thread", []string{"--", "typed"}, []storetest.Thread{but(func(th *storetest.Thread) { th.Recency = start.Add(-time.Hour) })}, false},
+		{"two that fit", nil, []storetest.Thread{prompt, prompt}, false},
+	} {
+		home, want := storetest.New(t), ""
+		for _, thread := range c.threads {
+			if id := home.Add(thread).ID; c.found {
+				want = id
+			}
+		}
+		home.Exec("UPDATE threads SET created_at_ms = recency_at_ms")
+		terminals := []pty.Info{{
+			Started: start, Enters: []time.Time{enter}, Owns: func(int) bool { return false },
+			Request: pty.Request{Command: pty.Command{Dir: folder, Args: c.args}},
+		}}
+		if newNode(t, Options{CodexHome: home.Dir}).locate(terminals); terminals[0].Thread != want {
+			t.Errorf("%s: got %q, want %q", c.name, terminals[0].Thread, want)
+		}
+	}
+}
