@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"bytes"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,7 +15,7 @@ import (
 
 	"codex-node/e2e/codex"
 	"codex-node/e2e/openclaw"
-	"codex-node/e2e/proc"
+	"codex-node/e2e/peers"
 )
 
 var defaultCommands = []string{
@@ -33,11 +32,11 @@ func TestPairBySecretThenListReadAndTakeATurn(t *testing.T) {
 		d.run(d.linkFlags()...)
 
 		printed := must(d.process.WaitLog(d.ctx, `openclaw (devices approve [0-9a-f-]{36})`))(t)
-		d.wantUnusable(printed[0])
+		d.waitReport("approval 1 of 2", printed[0])
 		must(d.gateway.CLI(d.ctx, strings.Fields(printed[1])...))(t)
 
 		must(d.process.WaitLog(d.ctx, `openclaw nodes approve`))(t)
-		d.wantUnusable("openclaw nodes approve")
+		d.waitReport("approval 2 of 2", "openclaw nodes approve")
 		var pending []openclaw.Request
 		check(t, json.Unmarshal([]byte(must(d.gateway.CLI(d.ctx, "nodes", "pending", "--json"))(t)), &pending))
 		ours := slices.IndexFunc(pending, func(r openclaw.Request) bool { return r.Name == d.name })
@@ -48,10 +47,8 @@ func TestPairBySecretThenListReadAndTakeATurn(t *testing.T) {
 
 		d.waitUsable()
 		d.wantCommands(defaultCommands...)
-		eventually(t, func() error {
-			_, err := proc.Output(d.node.Command(d.ctx, "status"))
-			return err
-		})
+		d.waitReport("connected and usable", "version "+peers.GatewayVersion)
+		d.cli("doctor")
 		d.waitStatus(thread, "notLoaded")
 		d.waitReply(thread, "first question")
 		v := d.open(thread, 100, 30)
@@ -180,16 +177,10 @@ func (d *desk) wantCommands(want ...string) {
 	}
 }
 
-// wantUnusable checks that `status` fails, and gives the advice.
-func (d *desk) wantUnusable(advice string) {
+// waitReport waits until `codex-node status` says those things.
+func (d *desk) waitReport(parts ...string) {
 	d.t.Helper()
-	eventually(d.t, func() error {
-		said, err := proc.Output(d.node.Command(d.ctx, "status"))
-		if err == nil {
-			return errors.New("status reports success:\n" + said)
-		}
-		return inOrder(said, advice)
-	})
+	eventually(d.t, func() error { return inOrder(d.cli("status"), parts...) })
 }
 
 // wantNowhere checks that a secret is not in the node's log, its files, or Codex's environment.
