@@ -19,7 +19,7 @@ const formatVersion = 1
 // versioned is a file's layout: the version beside the fields of its content.
 type versioned[T any] struct {
 	Version int `json:"version"`
-	Content T   `json:",embed"`
+	Content T   `json:",embed"` //nolint:staticcheck // it does not know this option of the JSON library
 }
 
 // FileError is a state file that cannot be used. It is left as it is.
