@@ -17,6 +17,7 @@ import (
 	"codex-node/agent/link"
 	"codex-node/agent/link/linktest"
 	"codex-node/agent/relay"
+	"codex-node/agent/relay/relaytest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -118,5 +119,30 @@ func TestTwoHundredNodesAndAStalledOne(t *testing.T) {
 	t.Logf("the relay's peak memory: %d MiB with all connected, %d MiB after all answered", idle, peak)
 	if peak == 0 || peak >= 100 {
 		t.Errorf("the relay peaked at %d MiB", peak)
+	}
+}
+
+// The relay drops a stalled link in the end. Others must not have to wait for that.
+func TestOthersAreServedWhileAStalledNodeHoldsItsShare(t *testing.T) {
+	g := newGateway(t)
+	r := relaytest.Start(t, g.url)
+	network := linktest.New(t, r.Address.HostPort, linktest.Shape{})
+	_, stalled := g.admit(dial(t, r.Via(network.Addr())))
+	network.Stall()
+	large := request("upload", noise(1<<20))
+	for range 8 {
+		stalled.send(large)
+	}
+	stalled.CloseRead(stalled.ctx)
+
+	n, s := g.admit(dial(t, r.Address))
+	go s.send(large)
+	expect(t, n.receive(), large)
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	sending.Go(func() { n.send("", large) })
+	expect(t, s.receive(), large)
+	if err := stalled.Ping(stalled.ctx); err != nil {
+		t.Errorf("the stalled link was dropped first: %v", err)
 	}
 }

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// minCompressBytes spares keystrokes the work; they would gain nothing.
-	minCompressBytes = 1 << 10
+	// MinCompressBytes spares keystrokes the work; they would gain nothing.
+	MinCompressBytes = 1 << 10
 	// zstdWindowBytes is what a decoder must remember, and the most it will.
 	zstdWindowBytes = 1 << 20
 	// unpackStepBytes is how much of a message Parts holds at a time.
@@ -24,14 +24,19 @@ const (
 
 var errBadBody = violation("a body that does not unpack to its stated size")
 
+type encoder struct {
+	*zstd.Encoder
+	body bytes.Buffer
+}
+
 // The coders are pooled so that an idle process gives their megabytes back.
 // Their constructors fail on a bad option only.
 var (
 	encoders = sync.Pool{New: func() any {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedDefault),
+		e, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedDefault),
 			zstd.WithWindowSize(zstdWindowBytes), zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true),
 			zstd.WithAllLitEntropyCompression(true)) // takes a quarter off base64
-		return encoder
+		return &encoder{Encoder: e}
 	}}
 	decoders = sync.Pool{New: func() any {
 		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1),
@@ -43,22 +48,20 @@ var (
 // Pack frames content, compressed if that makes it shorter.
 func Pack(kind Kind, content ...[]byte) Packed {
 	size := link.Message{Parts: content}.Size()
-	if size < minCompressBytes {
+	if size < MinCompressBytes {
 		return Plain(kind, content...)
 	}
-	frame := bytes.NewBuffer(make([]byte, headerBytes, headerBytes+size/4))
-	encoder := encoders.Get().(*zstd.Encoder)
-	encoder.ResetContentSize(frame, int64(size))
+	e := encoders.Get().(*encoder)
+	defer encoders.Put(e)
+	e.body.Reset()
+	e.ResetContentSize(&e.body, int64(size))
 	for _, part := range content {
-		_, _ = encoder.Write(part) // Close repeats any error
+		_, _ = e.Write(part) // Close repeats any error
 	}
-	err := encoder.Close()
-	encoder.Reset(nil)
-	encoders.Put(encoder)
-	if err != nil || frame.Len()-headerBytes >= size {
+	if e.Close() != nil || e.body.Len() >= size {
 		return Plain(kind, content...)
 	}
-	return Packed(frame.Bytes()).sealed(kind, size)
+	return Plain(kind, e.body.Bytes()).sealed(kind, size)
 }
 
 // AppendTo appends the content to dst. It never unpacks more than Size bytes.

@@ -32,7 +32,7 @@ func (s *server) bridge(ctx context.Context, node net.Conn, gateway *link.Socket
 		_ = gateway.Close()
 	})()
 
-	down := &downlink{session: session, memory: memory, queues: map[string]*queue{}}
+	down := &downlink{session: session, memory: memory, packing: s.packing, queues: map[string]*queue{}}
 	down.running.Go(func() {
 		<-session.Context().Done()
 		defer time.AfterFunc(drainTimeout, func() { _ = gateway.Close() }).Stop()

@@ -24,7 +24,7 @@ const (
 
 // MemoryTarget is for debug.SetMemoryLimit in a relay's process. Left alone,
 // the collector lets a full budget double before it runs.
-const MemoryTarget = sharedBytes + 40<<20
+const MemoryTarget = sharedBytes + 44<<20
 
 // budget is the memory for messages in transit. It is not first come, first
 // served: a large message that waits for room holds up no smaller one.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 
 	"codex-node/agent/link"
@@ -25,6 +24,7 @@ var partBuffers = sync.Pool{New: func() any { return new([partBytes]byte) }}
 type downlink struct {
 	session *mux.Session
 	memory  *account
+	packing chan struct{}
 	running sync.WaitGroup
 
 	mu      sync.Mutex
@@ -72,7 +72,7 @@ func (d *downlink) forward(message io.Reader) error {
 		if first {
 			lane = laneFor(buffer[:n])
 		}
-		if err := d.send(lane, mux.Pack(kind, buffer[:n])); err != nil {
+		if err := d.send(lane, d.pack(kind, buffer[:n])); err != nil {
 			return err
 		}
 	}
@@ -81,6 +81,14 @@ func (d *downlink) forward(message io.Reader) error {
 		d.drain(d.session.Context())
 	}
 	return nil
+}
+
+func (d *downlink) pack(kind mux.Kind, content []byte) mux.Packed {
+	if len(content) >= mux.MinCompressBytes {
+		d.packing <- struct{}{}
+		defer func() { <-d.packing }()
+	}
+	return mux.Pack(kind, content)
 }
 
 // readPart fills part, or reads to the message's end and returns io.EOF.
@@ -103,7 +111,6 @@ func (d *downlink) send(lane string, frame mux.Packed) error {
 			return err
 		}
 	}
-	frame = slices.Clone(frame) // without the spare room that packing left
 	release, err := d.memory.Reserve(d.session.Context(), cap(frame)+queuedOverheadBytes)
 	if err != nil {
 		return err

@@ -21,8 +21,9 @@ const (
 	defaultHandshakeTimeout = 20 * time.Second
 	// acceptRetryDelay waits out a shortage of descriptors.
 	acceptRetryDelay = 100 * time.Millisecond
-	// maxUnpacking is how many large messages are unpacked at once, at some 3 MiB each.
-	maxUnpacking = 4
+	// maxCoders is how many encoders, and how many decoders of large messages,
+	// work at once. Each holds some 2 MiB.
+	maxCoders = 2
 )
 
 // Config is what a relay needs. It holds no secret of the Gateway's.
@@ -36,10 +37,10 @@ type Config struct {
 
 type server struct {
 	Config
-	tls       *tls.Config
-	door      door
-	memory    budget
-	unpacking chan struct{}
+	tls                *tls.Config
+	door               door
+	memory             budget
+	packing, unpacking chan struct{} // a token for each coder at work
 }
 
 // Serve relays until ctx ends, then closes the listener and every link.
@@ -54,7 +55,8 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 		},
 		door:      door{peers: map[netip.Prefix]*peer{}},
 		memory:    budget{free: sharedBytes},
-		unpacking: make(chan struct{}, maxUnpacking),
+		packing:   make(chan struct{}, maxCoders),
+		unpacking: make(chan struct{}, maxCoders),
 	}
 	var links sync.WaitGroup
 	defer links.Wait()
