@@ -11,6 +11,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// uploadsFolder is inside the state folder.
+const uploadsFolder = "uploads"
+
 // places holds the flags that say where things are. Its methods give absolute paths.
 type places struct {
 	codexHomeFlag, codexFlag, stateDirFlag string

@@ -93,7 +93,7 @@ func (p *places) openState() (*state.Folder, error) {
 func (p *places) nodeOptions(folder *state.Folder, log *slog.Logger) (nodecmd.Options, error) {
 	settings := folder.Settings
 	options := nodecmd.Options{
-		Env: os.Environ(), UploadDir: filepath.Join(folder.Path, "uploads"), KeepDetached: settings.KeepDetached(), Log: log,
+		Env: os.Environ(), UploadDir: filepath.Join(folder.Path, uploadsFolder), KeepDetached: settings.KeepDetached(), Log: log,
 		Surface: nodecmd.Surface{Names: settings.Commands, All: settings.AllCommands, ReadOnly: settings.ReadOnly},
 	}
 	var noCodex, badHome, badSQLiteHome error
