@@ -62,7 +62,9 @@ func startConsole(t *testing.T, role string) process {
 	if err != nil {
 		t.Fatal(err)
 	}
+	watchdog := time.AfterFunc(time.Minute, p.end) // turns a hang into a failure that shows the output
 	t.Cleanup(func() {
+		watchdog.Stop()
 		p.end()
 		p.Close()
 		p.resize(Size{Cols: 10, Rows: 10}) // must be harmless by now
