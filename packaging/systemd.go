@@ -17,6 +17,7 @@ func systemdUnit(d Definition) string {
 	target := "default.target"
 
 	line("# %s", formatMark)
+	line("# The next install rewrites this file. Add settings with systemctl edit.")
 	line("[Unit]")
 	line("Description=%s", doubled(d.Description, "%"))
 	line("StartLimitIntervalSec=0")

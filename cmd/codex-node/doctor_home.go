@@ -90,7 +90,7 @@ func (e *examination) checkCodex(ctx context.Context) {
 		e.pass("codex", "not needed, since the node is read-only")
 		return
 	}
-	fix := "in a shell where codex works, run: " + nodeCommand(e.installed, "install") + codexHint
+	fix := "in a shell where codex works, run: " + nodeCommand(e.installed, "install") + codexHint()
 	program, path, err := e.serviceCodex()
 	if err != nil {
 		e.fail("codex", fix, "threads can be read but not opened: %v", err)
@@ -105,7 +105,7 @@ func (e *examination) checkCodex(ctx context.Context) {
 	defer os.RemoveAll(scratch)
 	ctx, cancel := context.WithTimeout(ctx, codexPatience)
 	defer cancel()
-	command := pty.Command{Path: program, Args: []string{"--version"}, Env: append(os.Environ(), "PATH="+path, "CODEX_HOME="+scratch)}
+	command := pty.Command{Path: program, Args: []string{"--version"}, Dir: scratch, Env: append(os.Environ(), "PATH="+path, "CODEX_HOME="+scratch)}
 	var stdout, stderr strings.Builder
 	switch exit, err := pty.RunPiped(ctx, command, nil, &stdout, &stderr); {
 	case err != nil:

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -75,7 +76,8 @@ func (n *nodeInstaller) define(cmd *cobra.Command, earlier packaging.Definition)
 	if err := cmp.Or(refuseOthersFolder(home), refuseOthersFolder(n.stateDir)); err != nil {
 		return d, err
 	}
-	if n.saved, err = state.Read(n.stateDir); err != nil {
+	// Anyone may preview another user's service. A real install meets the refusal again when it pairs.
+	if n.saved, err = state.Read(n.stateDir); err != nil && !errors.Is(err, fs.ErrPermission) {
 		return d, err
 	}
 	if n.settings, err = n.choices.Preview(n.saved.Settings); err != nil {

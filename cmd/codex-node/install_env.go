@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -64,7 +65,7 @@ func (n *nodeInstaller) locateCodex(earlier packaging.Definition, forOther bool)
 	case isProgram(earlier.Flag("--codex")):
 		codex = earlier.Flag("--codex")
 		if ours := findProgram("codex", dirs); ours != "" && !sameFile(ours, codex) {
-			n.warnings = append(n.warnings, "the service keeps "+codex+"; for this shell's "+ours+", install again with"+codexHint)
+			n.warnings = append(n.warnings, "the service keeps "+codex+"; for this shell's "+ours+", install again with"+codexHint())
 		}
 		dirs = lastingFolders(slices.Concat(filepath.SplitList(earlier.Env["PATH"]), dirs))
 	default:
@@ -76,13 +77,18 @@ func (n *nodeInstaller) locateCodex(earlier packaging.Definition, forOther bool)
 			dirs = slices.Insert(dirs, 0, own) // a version manager keeps the interpreter beside the script
 		}
 	} else if !n.settings.ReadOnly {
-		n.warnings = append(n.warnings, "there is no codex on PATH, so threads can be read but not opened; install Codex, then install again with"+codexHint)
+		n.warnings = append(n.warnings, "there is no codex on PATH, so threads can be read but not opened; install Codex, then install again with"+codexHint())
 	}
 	return codex, strings.Join(dirs, string(filepath.ListSeparator)), nil
 }
 
-// codexHint follows an install command. It works through sudo too, which drops PATH.
-const codexHint = ` --codex "$(command -v codex)"`
+// codexHint follows an install command, to name the codex of the user's shell.
+func codexHint() string {
+	if runtime.GOOS == "windows" {
+		return " --codex codex"
+	}
+	return ` --codex "$(command -v codex)"` // this works through sudo too, which drops PATH
+}
 
 // lastingFolders keeps, once each, the entries of a PATH that mean the same to a service.
 func lastingFolders(dirs []string) (kept []string) {
