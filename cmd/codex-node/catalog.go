@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// pageSize is how many threads or items a verb takes from the catalog at a time.
-	pageSize = 100
 	// maxCompletions is as many as a shell lists without asking first.
 	maxCompletions = 50
 	// completionColumns leaves room for the id on an 80-column line.
@@ -64,16 +62,14 @@ func (p *places) completeThread(cmd *cobra.Command, args []string, typed string)
 	}
 	var offers []cobra.Completion
 	err := p.withCatalog(func(threads *catalog.Catalog) error {
-		for row, err := range allRows(cmd.Context(), threads, catalog.ThreadQuery{Limit: pageSize}) {
-			if err != nil || len(offers) == maxCompletions {
-				return err
-			}
+		rows, err := threads.WithPrefix(cmd.Context(), typed, maxCompletions)
+		for _, row := range rows {
 			// A shell pastes the id into the command line as it is.
-			if strings.HasPrefix(row.ThreadID, strings.ToLower(typed)) && strings.Trim(row.ThreadID, "0123456789abcdef-") == "" {
+			if strings.Trim(row.ThreadID, "0123456789abcdef-") == "" {
 				offers = append(offers, cobra.CompletionWithDesc(row.ThreadID, clipped(titleOf(row), completionColumns)))
 			}
 		}
-		return nil
+		return err
 	})
 	if err != nil {
 		cobra.CompDebugln(err.Error(), false)

@@ -11,8 +11,12 @@ import (
 	"codex-node/nodecmd/render"
 )
 
-// defaultItems is about as much as a terminal's scrollback holds.
-const defaultItems = 200
+const (
+	// defaultItems is about as much as a terminal's scrollback holds.
+	defaultItems = 200
+	// pageSize is how many items are held whole at a time.
+	pageSize = 100
+)
 
 func newShowCommand(where *places) *cobra.Command {
 	var asJSON bool

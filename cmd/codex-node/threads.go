@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -126,27 +125,6 @@ func newestRows(ctx context.Context, threads *catalog.Catalog, search string, fo
 	}
 	slices.SortStableFunc(rows, func(a, b catalog.Row) int { return cmp.Compare(b.RecencyAt, a.RecencyAt) })
 	return rows[:min(len(rows), most)], more || len(rows) > most, nil
-}
-
-// allRows yields the rows of a query, page after page.
-func allRows(ctx context.Context, threads *catalog.Catalog, query catalog.ThreadQuery) iter.Seq2[catalog.Row, error] {
-	return func(yield func(catalog.Row, error) bool) {
-		for {
-			page, err := threads.Threads(ctx, query)
-			if err != nil {
-				yield(catalog.Row{}, err)
-				return
-			}
-			for _, row := range page.Rows {
-				if !yield(row, nil) {
-					return
-				}
-			}
-			if query.Cursor = page.NextCursor; query.Cursor == "" {
-				return
-			}
-		}
-	}
 }
 
 func (c *console) printThreadLines(rows []catalog.Row) {
