@@ -87,10 +87,10 @@ func TestTextThatWouldAddALineIsRefused(t *testing.T) {
 
 func TestUnitEditedByHand(t *testing.T) {
 	got, err := parseSystemdUnit("\uFEFF[Service]\r\n#ExecStart=/old\r\nExecStart = '/new place/codex-node' run \\\r\n  --state-dir /s\r\n" +
-		"Environment=A=1 \"B=2 3\" C=\"4 5\"\r\nUser=ada\r\n")
+		"Environment=A=1 \"B=2 3\" C=\"4 5\"\r\nUser=dev\r\n")
 	want := Definition{
 		Program: "/new place/codex-node", Args: []string{"run", "--state-dir", "/s"},
-		Env: map[string]string{"A": "1", "B": "2 3", "C": "4 5"}, User: "ada",
+		Env: map[string]string{"A": "1", "B": "2 3", "C": "4 5"}, User: "dev",
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("error: %v\n%s", err, diff)

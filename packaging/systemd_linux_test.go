@@ -108,7 +108,7 @@ func TestVerifyNoticesAMistake(t *testing.T) {
 }
 
 func TestUnitsStartAtBoot(t *testing.T) {
-	for user, want := range map[string]string{"": "default.target", "ada": "multi-user.target"} {
+	for user, want := range map[string]string{"": "default.target", "dev": "multi-user.target"} {
 		if unit := systemdUnit(Definition{Program: "/bin/sh", User: user}); !strings.HasSuffix(unit, "[Install]\nWantedBy="+want+"\n") {
 			t.Errorf("want %s in\n%s", want, unit)
 		}

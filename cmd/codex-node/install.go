@@ -54,7 +54,7 @@ The service gets the Codex home, codex and PATH of this shell. Running install
 again keeps the pairing, and whatever you do not name anew.`
 	install.Example = `  codex-node install --pair CODE
   OPENCLAW_GATEWAY_TOKEN=... codex-node install --host gateway.example --port 443 --tls
-  sudo codex-node install --system --user ada --codex "$(command -v codex)" --pair CODE
+  sudo codex-node install --system --user NAME --codex "$(command -v codex)" --pair CODE
   codex-node install --dry-run`
 	install.Args = noArguments
 	n.chosen = addLinkFlags(install)
@@ -190,7 +190,7 @@ func (n *nodeInstaller) purge(removed packaging.Definition) error {
 		return err
 	}
 	control.Remove(dir)
-	err = upload.Purge(filepath.Join(dir, "uploads"))
+	err = upload.Purge(filepath.Join(dir, uploadsFolder))
 	_ = os.Remove(dir) // it stays if it holds anything else, such as a relay's certificate
 	return err
 }

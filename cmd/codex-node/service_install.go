@@ -114,7 +114,11 @@ func (in *installation) checkObstacles(ctx context.Context, program string) erro
 	if packaging.HasSystemServices {
 		other, err := packaging.Service{Name: in.name, System: !in.system}.Read()
 		if err == nil && (in.system || other.User == userName(os.Geteuid())) {
-			return fmt.Errorf("the %s is already installed in %s; remove that first, with %s", in.noun, other.Path, in.invocation("uninstall"))
+			remove := in.invocation("uninstall")
+			if other.System {
+				remove = "sudo " + remove
+			}
+			return fmt.Errorf("the %s is already installed in %s; remove that first, with %s", in.noun, other.Path, remove)
 		}
 	}
 	if in.earlier != nil && !in.force {
