@@ -43,16 +43,20 @@ type Item struct {
 	startedAtMs, completedAtMs *int64
 }
 
-// JSON returns the item as Codex's app server gives it: an object in valid UTF-8.
-func (i Item) JSON() jsontext.Value {
-	const timesBytes = 80
-	if i.startedAtMs == nil && i.completedAtMs == nil {
-		return i.json
-	}
-	return i.AppendJSON(make([]byte, 0, len(i.json)+timesBytes))
+// MaxTimesBytes is the most that AppendJSON adds to Body, even once escaped.
+const MaxTimesBytes = 80
+
+// Body returns the item, perhaps without its times: an object in valid UTF-8.
+// Items can be large, and this takes no copy.
+func (i Item) Body() jsontext.Value { return i.json }
+
+// WithBody returns the item with another body, and the same times.
+func (i Item) WithBody(body jsontext.Value) Item {
+	i.json = body
+	return i
 }
 
-// AppendJSON appends what JSON returns, with one copy less.
+// AppendJSON appends the item as Codex's app server gives it.
 func (i Item) AppendJSON(dst []byte) []byte {
 	dst = append(dst, i.json[:len(i.json)-len("}")]...)
 	if i.startedAtMs != nil {
@@ -64,16 +68,13 @@ func (i Item) AppendJSON(dst []byte) []byte {
 	return append(dst, '}')
 }
 
-// Len is the length of JSON, or up to a few dozen bytes less.
-func (i Item) Len() int { return len(i.json) }
-
 // LeftOut returns an item to stand in for what cannot be given. It is a message,
 // which every reader can show.
-func LeftOut(id, what string) jsontext.Value {
+func LeftOut(id, what string) Item {
 	item, _ := json.Marshal(struct { // strings always encode
 		Type string `json:"type"`
 		ID   string `json:"id"`
 		Text string `json:"text"`
 	}{"agentMessage", id, "… [" + what + " left out]"}, jsontext.AllowInvalidUTF8(true))
-	return item
+	return Item{json: item}
 }

@@ -139,7 +139,7 @@ func (p *projection) read(ctx context.Context, ref ItemRef, row Item, fallback r
 	if item, err := fallback(ctx, ref.turnID, ref.Ordinal); item != nil || err != nil {
 		return Item{json: item}, err
 	}
-	return Item{json: LeftOut(ref.id, fmt.Sprintf("an unreadable item of %d bytes", ref.Size))}, nil
+	return LeftOut(ref.id, fmt.Sprintf("an unreadable item of %d bytes", ref.Size)), nil
 }
 
 // soundObject returns text as a JSON object in valid UTF-8, or nil if it is no

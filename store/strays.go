@@ -49,9 +49,17 @@ type strays struct {
 type findings struct {
 	version uint64
 	threads []*Thread // in list order
-	byID    map[string]*Thread
 	// sentinels are the few paths most likely to change, which every list checks.
 	sentinels []sentinel
+}
+
+func (f findings) thread(id string) *Thread {
+	for _, t := range f.threads {
+		if t.ID == id {
+			return t
+		}
+	}
+	return nil
 }
 
 type sentinel struct {
@@ -95,11 +103,11 @@ func (s *strays) current(ctx context.Context, state database.State) (findings, e
 // find returns the stray with that id, or nil. It says nil only after a whole sweep.
 func (s *strays) find(ctx context.Context, state database.State, id string) (*Thread, error) {
 	found, err := s.current(ctx, state)
-	if t := found.byID[id]; err != nil || t != nil && s.home.newFinder().has(t.file) {
+	if t := found.thread(id); err != nil || t != nil && s.home.newFinder().has(t.file) {
 		return t, err
 	}
 	err = s.await(ctx, true)
-	return s.findings().byID[id], err
+	return s.findings().thread(id), err
 }
 
 func (s *strays) findings() findings {

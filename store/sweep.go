@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unique"
 
 	"codex-node/store/rollout"
 	"codex-node/store/stamp"
@@ -55,12 +56,15 @@ type folder struct {
 }
 
 type strayFile struct {
-	name     string // inside the home, as on disk
-	threadID string
-	// order rises with each revert of the thread, whose latest file counts.
-	order  string
+	name   string // inside the home, as on disk
 	stamp  stamp.Stamp
 	thread *Thread // nil when of a hidden kind, or unreadable
+}
+
+// order rises with each revert of the thread.
+func (f *strayFile) order() string {
+	_, rolloutID, _ := strings.Cut(strings.TrimSuffix(path.Base(f.name), compressedSuffix), "_")
+	return rolloutID
 }
 
 func newSweeper(s *strays) *sweeper {
@@ -186,8 +190,9 @@ func (w *sweeper) addStrays(ctx context.Context, f *folder, entries []fs.DirEntr
 	}
 	for i, name := range names {
 		if rowless[ids[i]] {
-			_, order, _ := strings.Cut(strings.TrimSuffix(name, compressedSuffix), "_")
-			files[name] = cmp.Or(f.files[name], &strayFile{name: path.Join(f.name, name), threadID: ids[i], order: order})
+			name = f.name + "/" + name
+			file := cmp.Or(f.files[name], &strayFile{name: name})
+			files[file.name] = file
 		}
 	}
 	return w.spend(ctx, len(entries)*nameWork)
@@ -202,7 +207,7 @@ func (w *sweeper) visitFile(ctx context.Context, file *strayFile) int {
 	// After a fault, what was known stands until the next sweep tries again.
 	if t, err := w.list.describe(ctx, file); err == nil {
 		w.changed = w.changed || t != nil || file.thread != nil
-		file.stamp, file.thread = now, t
+		file.stamp, file.thread = now.Light(), t
 	}
 	return headerWork
 }
@@ -220,8 +225,8 @@ func (l *List) describe(ctx context.Context, file *strayFile) (*Thread, error) {
 		return nil, nil
 	}
 	// As for Codex, the header outranks the file's name.
-	id := file.threadID
-	if isUUID(summary.ID) {
+	id, _, _ := parseRolloutName(path.Base(name))
+	if summary.ID != id && isUUID(summary.ID) {
 		id = summary.ID
 	}
 	inherited, err := l.inheritedPreview(ctx, name, summary.Header)
@@ -236,15 +241,18 @@ func (l *List) describe(ctx context.Context, file *strayFile) (*Thread, error) {
 			lockless:  !paginated && takesNoLocks(summary.CLIVersion),
 		},
 		Preview:       cmp.Or(inherited, summary.Preview),
-		Cwd:           CleanCwd(summary.Cwd),
-		Source:        source,
-		ModelProvider: summary.ModelProvider,
-		CLIVersion:    summary.CLIVersion,
-		GitBranch:     summary.GitBranch,
+		Cwd:           shared(CleanCwd(summary.Cwd)),
+		Source:        shared(source),
+		ModelProvider: shared(summary.ModelProvider),
+		CLIVersion:    shared(summary.CLIVersion),
+		GitBranch:     shared(summary.GitBranch),
 		CreatedAt:     cmp.Or(summary.CreatedAt, summary.ModifiedAt),
 		UpdatedAt:     summary.ModifiedAt,
 	}, nil
 }
+
+// shared returns one copy of a text that many threads have.
+func shared(text string) string { return unique.Make(text).Value() }
 
 // inheritedPreview returns the first message of a thread whose rollout
 // continues others, or "".
@@ -276,7 +284,7 @@ func (w *sweeper) publish() {
 	if w.changed {
 		w.found, w.changed = gather(newest, w.found.version+1), false
 	}
-	slices.SortFunc(newest, func(a, b *strayFile) int { return b.stamp.ModTime().Compare(a.stamp.ModTime()) })
+	slices.SortFunc(newest, func(a, b *strayFile) int { return cmp.Compare(b.stamp.ModTime(), a.stamp.ModTime()) })
 	for _, file := range newest[:min(len(newest), maxSentinels)] {
 		sentinels = append(sentinels, sentinel{w.list.home.path(file.name), file.stamp})
 	}
@@ -289,18 +297,22 @@ func (w *sweeper) publish() {
 func gather(files []*strayFile, version uint64) findings {
 	files = slices.DeleteFunc(slices.Clone(files), func(file *strayFile) bool { return file.thread == nil })
 	slices.SortFunc(files, func(a, b *strayFile) int {
-		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.thread.RecencyMs, b.thread.RecencyMs), cmp.Compare(a.name, b.name))
+		if order := strings.Compare(a.thread.ID, b.thread.ID); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(a.order(), b.order()), cmp.Compare(a.thread.RecencyMs, b.thread.RecencyMs), cmp.Compare(a.name, b.name))
 	})
-	found := findings{version: version, byID: make(map[string]*Thread, len(files))}
+	threads := make([]*Thread, 0, len(files))
 	for _, file := range files {
-		if earlier := found.byID[file.thread.ID]; file.thread.Preview != "" {
-			found.byID[file.thread.ID] = file.thread
-		} else if earlier != nil {
-			reverted := *file.thread
-			reverted.Preview = earlier.Preview
-			found.byID[file.thread.ID] = &reverted
+		t := file.thread
+		if last := len(threads) - 1; last >= 0 && threads[last].ID == t.ID {
+			reverted := *t
+			reverted.Preview = cmp.Or(t.Preview, threads[last].Preview)
+			threads[last] = &reverted
+		} else if t.Preview != "" {
+			threads = append(threads, t)
 		}
 	}
-	found.threads = slices.SortedFunc(maps.Values(found.byID), func(a, b *Thread) int { return a.Compare(b.Position) })
-	return found
+	slices.SortFunc(threads, func(a, b *Thread) int { return a.Compare(b.Position) })
+	return findings{version: version, threads: threads}
 }

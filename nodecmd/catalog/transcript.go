@@ -88,17 +88,16 @@ func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (page Tran
 
 // newTranscriptItem renders an entry's item, or else its ending.
 func newTranscriptItem(ctx context.Context, entry store.Entry, ending jsontext.Value) (item TranscriptItem, err error) {
-	raw := ending
+	source := store.Item{}.WithBody(ending)
 	if entry.Item != nil {
-		read, err := entry.Item.Read(ctx)
-		if err != nil {
+		if source, err = entry.Item.Read(ctx); err != nil {
 			return item, err
 		}
-		raw = read.JSON()
 	}
-	item.Entry = render.Item(raw)
+	item.Entry = render.Item(source.Body())
 	item.ID = turnText(item.ID)
-	item.Raw, _ = jsoncut.Fit(raw, maxRawBytes)
+	raw, _ := jsoncut.Fit(source.Body(), maxRawBytes-store.MaxTimesBytes)
+	item.Raw = source.WithBody(raw).AppendJSON(make([]byte, 0, len(raw)+store.MaxTimesBytes))
 	return item, nil
 }
 

@@ -23,7 +23,7 @@ const (
 	minItemBytes = 1 << 10
 	// These allow for what a turn and an item add to their stored size.
 	turnSlack = 512
-	itemSlack = 64
+	itemSlack = store.MaxTimesBytes
 )
 
 // plannedTurn is a turn whose items are not yet read.
@@ -116,10 +116,10 @@ func (p *turnPage) addWhole(ctx context.Context, turn plannedTurn) (fits bool, e
 	p.open(turn.Turn)
 	for i := range turn.items {
 		item, err := turn.items[i].Read(ctx)
-		if err != nil || p.size+item.Len() > maxPageBytes {
+		if err != nil || p.size+len(item.Body()) > maxPageBytes {
 			return false, err
 		}
-		p.extend(item.AppendJSON(appendComma(p.json)))
+		p.add(item)
 	}
 	p.close()
 	return p.size <= maxPageBytes, nil
@@ -141,7 +141,7 @@ func (p *turnPage) addShortened(ctx context.Context, turn plannedTurn) error {
 		if err != nil {
 			return err
 		}
-		sizes[i] = escapedSize(item.JSON())
+		sizes[i] = escapedSize(item.Body()) + store.MaxTimesBytes
 	}
 	share := fairShare(sizes, room-len(items))
 	for i := range items {
@@ -152,7 +152,7 @@ func (p *turnPage) addShortened(ctx context.Context, turn plannedTurn) error {
 		if err != nil {
 			return err
 		}
-		p.add(shorten(item.JSON(), share))
+		p.add(item.WithBody(shorten(item.Body(), share-store.MaxTimesBytes)))
 	}
 	p.close()
 	return nil
@@ -214,7 +214,7 @@ func appendNullable(dst []byte, key string, value *int64) []byte {
 	return appendInt(dst, key, *value)
 }
 
-func (p *turnPage) add(item jsontext.Value) { p.extend(append(appendComma(p.json), item...)) }
+func (p *turnPage) add(item store.Item) { p.extend(item.AppendJSON(appendComma(p.json))) }
 
 func (p *turnPage) close() { p.extend(append(p.json, "]}"...)) }
 

@@ -16,9 +16,11 @@ const (
 
 // Stamp is what a stat showed. The zero Stamp is outdated by any other.
 type Stamp struct {
-	info    fs.FileInfo // nil when the stat failed
-	err     error
-	settled bool
+	err           error
+	exists        bool
+	settled       bool
+	size, modTime int64       // the time is in nanoseconds
+	identity      fs.FileInfo // nil once dropped
 }
 
 // Of stamps a path. Take the stamp before reading what it stands for.
@@ -37,19 +39,24 @@ func From(info fs.FileInfo) Stamp {
 	if info.ModTime().Nanosecond() == 0 {
 		tick = coarseTick
 	}
-	return Stamp{info: info, settled: time.Since(info.ModTime()).Abs() > tick}
+	return Stamp{
+		exists: true, settled: time.Since(info.ModTime()).Abs() > tick,
+		size: info.Size(), modTime: info.ModTime().UnixNano(), identity: info,
+	}
+}
+
+// Light returns a stamp that takes a fraction of the memory. It misses a file
+// being replaced by another of the same size and time.
+func (s Stamp) Light() Stamp {
+	s.identity = nil
+	return s
 }
 
 // Err is the reason why the stat failed, or nil.
 func (s Stamp) Err() error { return s.err }
 
-// ModTime is zero when the stat failed.
-func (s Stamp) ModTime() time.Time {
-	if s.info == nil {
-		return time.Time{}
-	}
-	return s.info.ModTime()
-}
+// ModTime is in Unix nanoseconds, and zero when the stat failed.
+func (s Stamp) ModTime() int64 { return s.modTime }
 
 // Settled reports whether any later change will show in a new Stamp.
 func (s Stamp) Settled() bool { return s.settled }
@@ -60,11 +67,8 @@ func (s Stamp) Holds(now Stamp) bool { return s.settled && s.Equal(now) }
 
 // Equal reports whether no change is visible between two stamps.
 func (s Stamp) Equal(now Stamp) bool {
-	if s.info == nil || now.info == nil {
-		return s.info == nil && now.info == nil
-	}
-	return s.SameFile(now) && s.info.Size() == now.info.Size() && s.info.ModTime().Equal(now.info.ModTime())
+	return s.exists == now.exists && s.size == now.size && s.modTime == now.modTime && (s.identity == nil || s.SameFile(now))
 }
 
 // SameFile reports whether both stamps are of one existing file, changed or not.
-func (s Stamp) SameFile(now Stamp) bool { return os.SameFile(s.info, now.info) }
+func (s Stamp) SameFile(now Stamp) bool { return os.SameFile(s.identity, now.identity) }
