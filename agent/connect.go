@@ -121,7 +121,7 @@ func handshake(conn link.Conn, identity state.Identity, params connectParams) (*
 	if err != nil {
 		return nil, err
 	}
-	if err := conn.Write(link.Message{Parts: [][]byte{appendRequest(nil, connectID, "connect"), encoded, []byte("}")}}); err != nil {
+	if err := conn.Write(link.Message{Parts: [][]byte{appendRequest(nil, connectID, "connect"), encoded, closingBrace}}); err != nil {
 		return nil, err
 	}
 	answer, err := awaitFrame(conn, func(f *frame) bool { return f.Type == "res" && f.ID == strconv.Itoa(connectID) })

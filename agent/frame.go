@@ -73,6 +73,7 @@ func (s span) unquoted(data []byte) []byte {
 type gatewayError struct {
 	Code         string  `json:"code"`
 	Message      string  `json:"message"`
+	Retryable    bool    `json:"retryable"`
 	RetryAfterMs float64 `json:"retryAfterMs"`
 	Details      struct {
 		Code             string         `json:"code"`

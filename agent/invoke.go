@@ -15,6 +15,11 @@ import (
 
 const (
 	maxInvokeID = 256
+	// envelopeBytes is room for all of a result's frame but its id and payload.
+	envelopeBytes = 256
+	// maxKeptBytes holds the largest page in case it must be sent again. Results
+	// beyond that are sent once.
+	maxKeptBytes = 24 << 20
 	// maxTimeout keeps an absurd timeout from overflowing a Duration.
 	maxTimeout = 24 * time.Hour
 )
@@ -104,25 +109,34 @@ func (s *session) answer(ctx context.Context, call *invoke, params []byte, timeo
 
 // finish sends an invoke's result: the payload, or else err.
 func (s *session) finish(call *invoke, payload jsontext.Value, err error) {
-	head := s.request(make([]byte, 0, 256), "node.invoke.result", nil)
-	head = s.appendNodeID(appendQuoted(append(head, `{"id":`...), call.id))
-	const success, tail = `,"ok":true,"payload":`, "}}"
-	if len(head)+len(success)+len(payload)+len(tail) > s.maxPayload {
+	size := int64(len(payload) + len(call.id)*6 + envelopeBytes)
+	if size > int64(s.maxPayload) {
 		err = errTooLarge
 	}
+	head := s.appendNodeID(appendQuoted(append(make([]byte, 0, 192), `{"id":`...), call.id))
 	if err == nil {
-		head = append(head, success...)
+		head = append(head, `,"ok":true,"payload":`...)
 	} else {
 		failure := request.Public(err)
 		head = appendQuoted(append(head, `,"ok":false,"error":{"code":`...), failure.Code)
 		head = append(appendQuoted(append(head, `,"message":`...), failure.Message), '}')
 		payload = nil
 	}
-	message := link.Message{Parts: [][]byte{head, payload, []byte(tail)}}
+	result := &outgoing{method: "node.invoke.result", Message: link.Message{Parts: [][]byte{head, payload, closingBrace}}, patience: resendPatience}
 	if call.viewer != nil {
-		message.Terminal, message.Last = call.id, true
+		result.Terminal, result.Last = call.id, true
 	}
-	s.write(message)
+	if s.keptBytes.Add(size) > maxKeptBytes {
+		s.keptBytes.Add(-size)
+	} else {
+		result.answered = func(answer *frame) {
+			s.keptBytes.Add(-size)
+			if refusal := answer.failure(); refusal != nil {
+				s.later(func() { s.agent.options.Log.Warn("the Gateway refused a result", "error", refusal) })
+			}
+		}
+	}
+	s.send(result)
 }
 
 func (s *session) appendNodeID(out []byte) []byte {

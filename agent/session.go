@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +16,8 @@ const (
 	defaultTick = 30 * time.Second
 	// missedTicks of silence mean that the socket is dead, though it looks open.
 	missedTicks = 2
+	// probePatience tells a missing approval from a Gateway that is busy saving one.
+	probePatience = 1500 * time.Millisecond
 	// maxQueuedChores bounds the refusals waiting to be sent. When even those
 	// cannot be written, further ones are dropped and the Gateway times them out.
 	maxQueuedChores = 1024
@@ -34,9 +35,13 @@ type session struct {
 	// chores are writes and saves on behalf of the read loop, which must never
 	// block: it answers the Gateway's pings and carries every keystroke.
 	chores chan func()
+	// reprobe asks again while an approval is missing: the news of it can get lost.
+	reprobe *time.Timer
+	// keptBytes is the size of the results that are kept until acknowledged.
+	keptBytes atomic.Int64
 
 	mu       sync.Mutex
-	awaiting map[uint64]func(*frame)
+	awaiting map[uint64]*outgoing
 	invokes  map[string]*invoke
 }
 
@@ -46,7 +51,7 @@ func newSession(a *Agent, conn link.Conn, greeting *hello) *session {
 		tick:       cmp.Or(time.Duration(max(greeting.Policy.TickIntervalMs, 0))*time.Millisecond, defaultTick),
 		maxPayload: min(cmp.Or(max(greeting.Policy.MaxPayload, 0), link.MaxMessageBytes), link.MaxMessageBytes),
 		chores:     make(chan func(), maxQueuedChores),
-		awaiting:   map[uint64]func(*frame){}, invokes: map[string]*invoke{},
+		awaiting:   map[uint64]*outgoing{}, invokes: map[string]*invoke{},
 	}
 	s.lastID.Store(connectID)
 	return s
@@ -62,7 +67,8 @@ func (s *session) serve(ctx context.Context) error {
 			chore()
 		}
 	})
-	s.later(s.probe)
+	s.reprobe = time.AfterFunc(0, s.probe)
+	defer s.reprobe.Stop()
 
 	for {
 		data, err := s.conn.Read()
@@ -104,13 +110,7 @@ func (s *session) dispatch(ctx context.Context, data []byte) {
 			s.later(func() { s.agent.reportApproval(true, true) })
 		}
 	case "tick":
-		s.later(func() {
-			s.agent.saveIfUnsaved()
-			// The Gateway does not promise to deliver the news of an approval.
-			if s.agent.Status().State != Ready {
-				s.probe()
-			}
-		})
+		s.later(s.agent.saveIfUnsaved)
 	}
 }
 
@@ -125,39 +125,17 @@ func (s *session) later(chore func()) {
 // probe finds out whether our commands are approved, which the greeting does not
 // say: the Gateway refuses any event from a node that is still waiting.
 func (s *session) probe() {
-	request := s.request(nil, "node.event", func(answer *frame) {
-		refusal := answer.failure()
-		usable := refusal == nil || refusal.Details.Code != "PAIRING_CHANGED"
-		s.later(func() { s.agent.reportApproval(usable, false) })
+	s.send(&outgoing{
+		method: "node.event", Message: link.Message{Parts: [][]byte{[]byte(`{"event":"codex-node.probe"}`)}}, patience: probePatience,
+		answered: func(answer *frame) {
+			refusal := answer.failure()
+			usable := refusal == nil || refusal.Details.Code != "PAIRING_CHANGED"
+			s.later(func() { s.agent.reportApproval(usable, false) })
+			if !usable {
+				s.reprobe.Reset(approvalRetry)
+			}
+		},
 	})
-	s.write(link.Message{Parts: [][]byte{append(request, `{"event":"codex-node.probe"}}`...)}})
-}
-
-// request starts a request in out. The read loop calls answered, which may be nil.
-func (s *session) request(out []byte, method string, answered func(*frame)) []byte {
-	id := s.lastID.Add(1)
-	if answered != nil {
-		s.mu.Lock()
-		s.awaiting[id] = answered
-		s.mu.Unlock()
-	}
-	return appendRequest(out, id, method)
-}
-
-// write needs no error: a failed write closes the connection, which ends serve.
-func (s *session) write(message link.Message) { _ = s.conn.Write(message) }
-
-func (s *session) acknowledge(answer *frame) {
-	id, _ := strconv.ParseUint(answer.ID, 10, 64)
-	s.mu.Lock()
-	answered := s.awaiting[id]
-	delete(s.awaiting, id)
-	s.mu.Unlock()
-	if answered != nil {
-		answered(answer)
-	} else if refusal := answer.failure(); refusal != nil {
-		s.later(func() { s.agent.options.Log.Warn("the Gateway refused a result", "error", refusal) })
-	}
 }
 
 func (s *session) watchForSilence(alive context.Context, end context.CancelCauseFunc) {

@@ -60,7 +60,8 @@ func departure(ctx context.Context) pty.Departure {
 type output struct {
 	session *session
 	call    *invoke
-	frame   []byte
+	// params holds each chunk in flight, which may have to be sent again.
+	params [window][]byte
 	// acks has room for every chunk in flight, so the read loop never waits on it.
 	acks         chan int64
 	acked        [window]bool
@@ -81,19 +82,22 @@ func (o *output) stream(ctx context.Context) {
 func (o *output) send(chunk []byte) {
 	seq := o.next
 	o.next++
-	f := o.session.request(o.frame[:0], "node.invoke.progress", func(answer *frame) {
-		var ack struct {
-			Ignored bool `json:"ignored"`
-		}
-		if !answer.OK || answer.decode(&ack) == nil && ack.Ignored {
-			o.call.cancel(errCancelled) // the invoke is over at the Gateway
-		}
-		o.acks <- seq
+	p := o.session.appendNodeID(appendQuoted(append(o.params[seq%window][:0], `{"invokeId":`...), o.call.id))
+	p = strconv.AppendInt(append(p, `,"seq":`...), seq, 10)
+	p = append(appendQuoted(append(p, `,"chunk":`...), chunk), '}')
+	o.params[seq%window] = p
+	o.session.send(&outgoing{
+		method: "node.invoke.progress", Message: link.Message{Parts: [][]byte{p}, Terminal: o.call.id}, patience: resendPatience,
+		answered: func(answer *frame) {
+			var ack struct {
+				Ignored bool `json:"ignored"`
+			}
+			if !answer.OK || answer.decode(&ack) == nil && ack.Ignored {
+				o.call.cancel(errCancelled) // the invoke is over at the Gateway
+			}
+			o.acks <- seq
+		},
 	})
-	f = o.session.appendNodeID(appendQuoted(append(f, `{"invokeId":`...), o.call.id))
-	f = strconv.AppendInt(append(f, `,"seq":`...), seq, 10)
-	o.frame = append(appendQuoted(append(f, `,"chunk":`...), chunk), "}}"...)
-	o.session.write(link.Message{Parts: [][]byte{o.frame}, Terminal: o.call.id})
 }
 
 // awaitAcks waits until the chunks in flight span at most that many numbers. It

@@ -4,6 +4,7 @@ package agent_test
 
 import (
 	"bytes"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -88,6 +89,23 @@ func TestOutputStaysWithinTheWindowAndArrivesExact(t *testing.T) {
 	seen, err := terminal.Until(d.ctx, func(p gatewaytest.Progress) bool { return p.Done })
 	if err != nil || !bytes.Equal(seen.Output, text.Bytes()) || string(seen.Payload) != `{"exitCode":0,"signal":9}` {
 		t.Errorf("%d bytes of %d, then %s, %v", len(seen.Output), text.Len(), seen.Payload, err)
+	}
+}
+
+func TestRetryableRefusalsLoseNothing(t *testing.T) {
+	d := newDesk(t, gatewaytest.Options{RefuseEvery: 4}, `stty -opost; seq 50000`)
+	node := d.paired()
+	d.reaches(agent.Ready)
+	for range 8 {
+		d.wantList(node)
+	}
+	var want strings.Builder
+	for i := range 50_000 {
+		fmt.Fprintln(&want, i+1)
+	}
+	seen, err := node.Start(resumeCommand, d.resumeParams()).Until(d.ctx, func(p gatewaytest.Progress) bool { return p.Done })
+	if err != nil || string(seen.Output) != want.String() || strings.Contains(d.log.String(), "approval") {
+		t.Errorf("%d bytes of %d, %v", len(seen.Output), want.Len(), err)
 	}
 }
 

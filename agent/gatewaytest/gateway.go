@@ -30,6 +30,9 @@ type Options struct {
 	TLS            bool
 	// MaxPayload is the frame size that it announces; by default the real one.
 	MaxPayload int
+	// RefuseEvery refuses a node's first request and then one in so many, as
+	// 2026.9.6 does while it saves any pairing.
+	RefuseEvery int
 	// Observe, if set, sees every HTTP request.
 	Observe func(*http.Request)
 }

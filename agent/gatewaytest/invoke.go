@@ -14,7 +14,11 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const maxChunkBytes = 16384
+const (
+	maxChunkBytes = 16384
+	// maxAhead is the window that is safe with every real Gateway.
+	maxAhead = 32
+)
 
 // ErrGone means that the node's connection ended first.
 var ErrGone = errors.New("the node disconnected")
@@ -39,6 +43,7 @@ type Invoke struct {
 	seen    Progress
 	holding bool
 	held    []string
+	ahead   map[int]string // chunks that wait for an earlier one
 }
 
 // Progress is what has come back for an invoke.
@@ -62,7 +67,7 @@ func (n *Node) StartHolding(command, params string) *Invoke { return n.start(com
 func (n *Node) start(command, params string, holding bool) *Invoke {
 	n.mu.Lock()
 	n.lastID++
-	i := &Invoke{ID: "invoke-" + strconv.Itoa(n.lastID), node: n, changed: make(chan struct{}, 1), holding: holding}
+	i := &Invoke{ID: "invoke-" + strconv.Itoa(n.lastID), node: n, changed: make(chan struct{}, 1), holding: holding, ahead: map[int]string{}}
 	n.invokes[i.ID] = i
 	n.mu.Unlock()
 	payload := fmt.Sprintf(`{"id":%q,"nodeId":%q,"command":%q,"paramsJSON":%s,"timeoutMs":0}`, i.ID, n.Connect.Device.ID, command, quote(params))
@@ -182,11 +187,15 @@ func (n *Node) progress(r request, arrived time.Time) {
 	}
 	holding := false
 	known := n.update(p.InvokeID, arrived, func(i *Invoke) {
-		if p.Seq != i.seen.Chunks {
-			n.gateway.fault("chunk %d came in place of %d", p.Seq, i.seen.Chunks)
+		if _, repeated := i.ahead[p.Seq]; repeated || p.Seq < i.seen.Chunks || p.Seq >= i.seen.Chunks+maxAhead {
+			n.gateway.fault("chunk %d came while %d was due", p.Seq, i.seen.Chunks)
 		}
-		i.seen.Chunks++
-		i.seen.Output = append(i.seen.Output, p.Chunk...)
+		i.ahead[p.Seq] = p.Chunk
+		for chunk, due := i.ahead[i.seen.Chunks]; due; chunk, due = i.ahead[i.seen.Chunks] {
+			delete(i.ahead, i.seen.Chunks)
+			i.seen.Chunks++
+			i.seen.Output = append(i.seen.Output, chunk...)
+		}
 		if holding = i.holding; holding {
 			i.held = append(i.held, r.ID)
 		}

@@ -17,11 +17,12 @@ const tickInterval = 30 * time.Second
 
 // Node is one connection from a node.
 type Node struct {
-	Connect Connect
-	gateway *Gateway
-	ws      *websocket.Conn
-	gone    chan struct{}
-	frame   bytes.Buffer
+	Connect  Connect
+	gateway  *Gateway
+	ws       *websocket.Conn
+	gone     chan struct{}
+	frame    bytes.Buffer
+	requests int
 
 	mu      sync.Mutex
 	lastID  int
@@ -49,8 +50,8 @@ func (n *Node) accept(id, payload string) {
 }
 
 func (n *Node) refuse(id, code string) {
-	n.Send(fmt.Sprintf(`{"type":"res","id":%q,"ok":false,"error":{"code":"NOT_PAIRED","message":"refused","details":{"code":%q,"requestId":%q}}}`,
-		id, code, DeviceRequestID))
+	n.Send(fmt.Sprintf(`{"type":"res","id":%q,"ok":false,"error":{"code":"NOT_PAIRED","message":"refused","retryable":%t,"details":{"code":%q,"requestId":%q}}}`,
+		id, code == "PAIRING_CHANGED", code, DeviceRequestID))
 }
 
 // Cut drops the connection without a word.
@@ -95,6 +96,8 @@ func (n *Node) serve() {
 		switch {
 		case !ok:
 			return
+		case n.refusesNow():
+			n.refuse(r.ID, "PAIRING_CHANGED")
 		case r.Method == "node.invoke.progress":
 			n.progress(r, arrived)
 		case r.Method == "node.invoke.result":
@@ -105,6 +108,12 @@ func (n *Node) serve() {
 			n.accept(r.ID, `{"ok":true,"handled":false}`)
 		}
 	}
+}
+
+func (n *Node) refusesNow() bool {
+	n.requests++
+	every := n.gateway.options.RefuseEvery
+	return every > 0 && n.requests%every == 1
 }
 
 func (n *Node) greet() bool {

@@ -36,7 +36,7 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 			home := filepath.Join(env.WorkDir, "home")
 			env.Setenv("HOME", home)
 			env.Setenv("USERPROFILE", home)
-			env.Setenv("AppData", filepath.Join(home, "AppData"))
+			env.Setenv("LocalAppData", filepath.Join(home, "AppData"))
 			env.Setenv("TZ", "UTC")
 			env.Setenv("GORACE", "atexit_sleep_ms=0") // or each process lingers for a second
 			return os.MkdirAll(home, 0o700)

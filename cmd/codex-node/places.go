@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,7 +36,11 @@ func (p *places) stateDir() (string, error) {
 	if dir := cmp.Or(p.stateDirFlag, os.Getenv("CODEX_NODE_STATE_DIR")); dir != "" {
 		return absolute(dir)
 	}
-	config, err := os.UserConfigDir()
+	userDir := os.UserConfigDir
+	if runtime.GOOS == "windows" {
+		userDir = os.UserCacheDir // the other roams, and computers that share a key take each other's link
+	}
+	config, err := userDir()
 	if err != nil {
 		return "", fmt.Errorf("%w; name a folder with --state-dir", err)
 	}
