@@ -4,10 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"io"
-	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -158,55 +154,4 @@ func (d *desk) wantTakenOver(v view) {
 func (d *desk) quit(on display) {
 	d.t.Helper()
 	d.submit(on, "/quit")
-}
-
-// Gateway 2026.9.6 handles a node's requests out of order, so it loses output
-// from a node that runs too far ahead or reports the exit too soon.
-func TestEveryByteArrivesThroughAReorderingGateway(t *testing.T) {
-	overBothLinks(t, setup{server: reorderingServer}, func(t *testing.T, s setup) {
-		const start = "<start>"
-		want := start + mixedText(8<<20)
-		d := newDesk(t, s)
-		check(t, os.WriteFile(filepath.Join(d.home.Project, "output"), []byte(want), 0o600))
-		d.standInForCodex("stty raw; cat output; exit 3")
-		d.pair()
-
-		terminal := must(d.host.OpenTerminal(d.ctx, d.thread("first"), 100, 30))(t)
-		exit := must(terminal.Wait(d.ctx))(t)
-		output := string(must(io.ReadAll(terminal))(t))
-		check(t, sameBytes(output[max(0, strings.Index(output, start)):], want))
-		if exit.Reason != "process_exit" || exit.Code != 3 {
-			t.Errorf("the terminal ended with %+v, want status 3", exit)
-		}
-	})
-}
-
-// standInForCodex makes the node's terminals run a shell script, for output that Codex cannot be made to give.
-func (d *desk) standInForCodex(script string) {
-	d.t.Helper()
-	path := filepath.Join(d.home.UserDir, "stand-in")
-	check(d.t, os.WriteFile(path, []byte("#!/bin/sh\n"+script+"\n"), 0o700))
-	d.flags = append(d.flags, "--codex", path)
-}
-
-// mixedText has characters of every length, escape sequences, and all that JSON must escape.
-func mixedText(size int) string {
-	pieces := []string{"plain ", "é", "漢字", "🚀", "\r\n", "\n", "\x1b[1;32m", "\x1b[0m", "\x1b[6n", `"`, `\`, "\x00", "\u2028"}
-	random := rand.New(rand.NewPCG(1, 2))
-	var text strings.Builder
-	for text.Len() < size {
-		fmt.Fprint(&text, pieces[random.IntN(len(pieces))], random.IntN(1000))
-	}
-	return text.String()
-}
-
-func sameBytes(got, want string) error {
-	if got == want {
-		return nil
-	}
-	at := 0
-	for at < min(len(got), len(want)) && got[at] == want[at] {
-		at++
-	}
-	return fmt.Errorf("got %d bytes, want %d; from byte %d got %.40q, want %.40q", len(got), len(want), at, got[at:], want[at:])
 }

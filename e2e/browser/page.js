@@ -3,6 +3,9 @@
 window.e2e = (() => {
   const visible = (element) => element.checkVisibility({ visibilityProperty: true });
 
+  // The panes of threads that were open earlier stay in the page.
+  const inTranscript = ".chat-pane-cache__pane--visible [role=log] .chat-text";
+
   // Like querySelectorAll, but it also looks inside shadow roots.
   function all(selector, root = document) {
     const found = [...root.querySelectorAll(selector)];
@@ -60,7 +63,9 @@ window.e2e = (() => {
       return [x + width / 2, y + height / 2];
     },
 
-    transcript: () => [...one("[role=log]").querySelectorAll(".chat-text")].map((e) => e.innerText).join("\n"),
+    transcript: () => all(inTranscript).map((e) => e.innerText).join("\n"),
+
+    transcriptHas: (selector) => all(`${inTranscript} ${selector}`).length > 0,
 
     terminalStatus: () => activeTerminal().status,
 

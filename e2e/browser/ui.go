@@ -33,7 +33,7 @@ func (t *Tab) Transcript() (string, error) { return ask[string](t, "transcript")
 
 // TranscriptHas tells whether the open transcript has an element that matches the selector.
 func (t *Tab) TranscriptHas(selector string) (bool, error) {
-	return ask[bool](t, "has", "[role=log] .chat-text "+selector)
+	return ask[bool](t, "transcriptHas", selector)
 }
 
 // OpenTerminal picks "Open in terminal" from the menu of a thread's row.
