@@ -35,6 +35,8 @@ type Options struct {
 	Log     *slog.Logger
 	// OnChange, if set, is told of each change of state, fix or error. It must not block.
 	OnChange func(Status)
+	// AfterInvoke, if set, is called when an invoke is over.
+	AfterInvoke func()
 }
 
 // Agent is one node's link to its Gateway.

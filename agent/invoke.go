@@ -76,6 +76,9 @@ func (s *session) begin(ctx context.Context, f *frame) {
 
 	payload := f.payload()
 	a.work.Go(func() {
+		if a.options.AfterInvoke != nil {
+			defer a.options.AfterInvoke()
+		}
 		defer a.load.leave(size)
 		defer s.forget(call)
 		params := asked.Params.unquoted(payload)

@@ -63,7 +63,9 @@ func (p *places) runNode(ctx context.Context, choices agent.Choices, log *slog.L
 	defer node.Close()
 	log.Info("starting", "version", currentVersion(), "node", folder.Identity.NodeID,
 		"codexHome", options.CodexHome, "commands", strings.Join(node.Commands(), ","))
-	link := agent.New(folder, node, agent.Options{Secrets: secrets, Version: currentVersion(), Log: log, OnChange: onChange})
+	link := agent.New(folder, node, agent.Options{
+		Secrets: secrets, Version: currentVersion(), Log: log, OnChange: onChange, AfterInvoke: keepMemorySmall(),
+	})
 
 	var local sync.WaitGroup
 	defer local.Wait()
