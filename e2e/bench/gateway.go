@@ -1,0 +1,172 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"codex-node/e2e/bench/large"
+	"codex-node/e2e/openclaw"
+	"codex-node/e2e/proc"
+)
+
+// sidebarRequests is how often each of the sidebar's calls is timed in a round.
+const sidebarRequests = 10
+
+var (
+	sidebarList       = &measure{name: "List page of 50", format: seconds}
+	sidebarSmallRead  = &measure{name: "First read of a small thread", format: seconds}
+	sidebarLegacy     = &measure{name: "Read of the legacy 256 MiB thread", format: seconds}
+	sidebarPaginated  = &measure{name: "Read of the paginated 256 MiB thread", format: seconds}
+	sidebarOpenNewest = &measure{name: "Terminal open, newest thread", format: seconds}
+	sidebarOpenDeep   = &measure{name: "Terminal open, 5,000th thread", format: seconds}
+	sidebarEcho       = &measure{name: "Key echo", format: seconds}
+)
+
+// throughGateway times the sidebar's calls, which include the Gateway's own work.
+func (b *bench) throughGateway(ctx context.Context, home *large.Home) error {
+	gateway, err := b.openclaw.StartGateway(ctx, filepath.Join(b.dir, "gateway"), openclaw.Options{ApproveLocalDevices: true})
+	if err != nil {
+		return err
+	}
+	defer gateway.Kill()
+	rows := []*measure{sidebarList, sidebarSmallRead, sidebarLegacy, sidebarPaginated, sidebarOpenNewest, sidebarOpenDeep, sidebarEcho}
+	return b.compare(ctx, home, "Through the real Gateway", rows, func(c *contender) error {
+		ctx, cancel := context.WithTimeout(ctx, 3*proc.Patience)
+		defer cancel()
+		operator, err := gateway.Operator(ctx)
+		if err != nil {
+			return err
+		}
+		defer operator.Close()
+		defer context.AfterFunc(ctx, operator.Close)() // ends the reading of a terminal
+		process, err := proc.Start(c.command(ctx, gateway.Port, gateway.Token))
+		if err != nil {
+			return err
+		}
+		defer process.Stop() //nolint:errcheck // how a node exits is not measured
+
+		s := &sidebar{contender: c, ctx: ctx}
+		if err := process.Until(ctx, func() error { return s.connect(operator) }); err != nil {
+			return err
+		}
+		if err := settle(ctx, process); err != nil {
+			return err
+		}
+		// The first round is not kept: it warms the Gateway for whichever node comes first.
+		for round := range b.rounds + 1 {
+			if round == 1 {
+				clear(c.samples)
+			}
+			if err := s.round(round); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// A sidebar is an operator who looks at one contender.
+type sidebar struct {
+	*contender
+	ctx  context.Context
+	host *openclaw.Host
+}
+
+// connect approves the node, and succeeds once it serves its oldest thread.
+func (s *sidebar) connect(operator *openclaw.Operator) error {
+	pending, err := operator.Pending(s.ctx, openclaw.CommandsApproval)
+	for _, request := range pending {
+		err = errors.Join(err, operator.Grant(s.ctx, openclaw.CommandsApproval, request))
+	}
+	if err != nil {
+		return err
+	}
+	if s.host, err = operator.Host(s.ctx, s.name); err != nil {
+		return err
+	}
+	return errors.Join(s.list(), s.read(s.home.Listed[len(s.home.Listed)-1], large.SmallReply))
+}
+
+func (s *sidebar) round(round int) error {
+	readLong := func(name string) func(int) error {
+		return func(int) error { return s.read(s.home.Long[name].ID, large.StepReply) }
+	}
+	err := errors.Join(
+		s.samples.repeat(sidebarList, sidebarRequests, timed(func(int) error { return s.list() })),
+		s.samples.repeat(sidebarSmallRead, sidebarRequests, timed(func(i int) error {
+			thread := s.home.Small[(round*sidebarRequests+i)%len(s.home.Small)]
+			return s.read(thread.ID, large.SmallPrompt(thread.Number))
+		})),
+		s.samples.repeat(sidebarLegacy, 1, timed(readLong(large.Legacy))),
+		s.samples.repeat(sidebarPaginated, 1, timed(readLong(large.Paginated))),
+	)
+	return errors.Join(err, s.terminal(sidebarOpenNewest, s.home.Listed[0]), s.terminal(sidebarOpenDeep, s.home.Listed[4999]))
+}
+
+func (s *sidebar) list() error {
+	listing, err := s.host.List(s.ctx, openclaw.Params{"limitPerHost": listRows})
+	if err != nil {
+		return err
+	}
+	var ids []string
+	for _, row := range listing.Rows {
+		ids = append(ids, row.ThreadID)
+	}
+	return sameThreads(ids, s.home.Listed[:listRows])
+}
+
+func (s *sidebar) read(thread, text string) error {
+	page, err := s.host.Read(s.ctx, thread, 20, "")
+	if err == nil && !slices.ContainsFunc(page.Items, func(item openclaw.Item) bool { return item.Text == text }) {
+		err = fmt.Errorf("the transcript of %s lacks %q", thread, text)
+	}
+	return err
+}
+
+// terminal times the opening of a terminal, up to its program's first output, and keys in it.
+func (s *sidebar) terminal(opening *measure, thread string) error {
+	start := time.Now()
+	terminal, err := s.host.OpenTerminal(s.ctx, thread, 120, 40)
+	if err != nil {
+		return err
+	}
+	if err := expect(terminal, prompt); err != nil {
+		return err
+	}
+	s.samples.add(opening, time.Since(start).Seconds())
+	echo := func(typed, shown string) error {
+		_, err := io.WriteString(terminal, typed)
+		if err != nil {
+			return err
+		}
+		return expect(terminal, shown)
+	}
+	if err := echo("\n"+endMark, endMark); err != nil {
+		return err
+	}
+	if err := s.samples.repeat(sidebarEcho, sidebarRequests, timed(func(i int) error { return echo(key(i), key(i)) })); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(terminal, interrupt); err != nil {
+		return err
+	}
+	_, err = terminal.Wait(s.ctx)
+	return err
+}
+
+func expect(terminal *openclaw.Terminal, text string) error {
+	var seen []byte
+	for part := make([]byte, 4096); !bytes.Contains(seen, []byte(text)); {
+		n, err := terminal.Read(part)
+		if seen = append(seen, part[:n]...); err != nil {
+			return fmt.Errorf("the terminal printed %q, without %q: %w", seen, text, err)
+		}
+	}
+	return nil
+}
