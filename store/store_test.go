@@ -66,7 +66,7 @@ func TestThreadAndRecent(t *testing.T) {
 // and every shortcut is taken.
 func TestShortcutsMissNoChange(t *testing.T) {
 	made := storetest.New(t)
-	ids := made.AddMany(2*maxSentinels*144, nil) // 144 to a folder
+	ids := made.AddMany(4*144, nil) // in five folders, of which the oldest is no sentinel
 	oldest, err := filepath.Glob(filepath.Join(made.Dir, "sessions", "*", "*", "01", "*"+ids[0]+"*"))
 	check(t, err)
 	late := storetest.New(t).Add(storetest.Thread{ID: "00000000-0000-7000-8000-000000000000"})
