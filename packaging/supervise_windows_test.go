@@ -27,7 +27,10 @@ func TestSupervisorRestartsTheCommandWithItsEnvironment(t *testing.T) {
 	t.Cleanup(func() { // piece by piece, since Wine 8 lacks what os.RemoveAll uses
 		files, _ := filepath.Glob(filepath.Join(local, "codex-node", "*"))
 		for _, path := range append(files, filepath.Join(local, "codex-node"), local) {
-			os.Remove(path)
+			// The command's console host can hold the log a moment longer than the command.
+			for tries := 0; os.Remove(path) != nil && tries < 200; tries++ {
+				time.Sleep(lockPollInterval)
+			}
 		}
 	})
 	const awkward = `a "b" %PATH% & \`
