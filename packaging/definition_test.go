@@ -13,7 +13,7 @@ import (
 // awkwardNames mean something to at least one of the formats.
 var awkwardNames = []string{
 	"plain", "two words", " edges ", "100%", "%h", "%%", "%PATH%", "$HOME", "${HOME}", "$$", "$", `"double"`, "it's",
-	`back\slash`, `ends\`, `\x41`, "a;b", ";", "#hash", "a=b", "<b>&amp;", "]]>", "--", "{{Path}}", "日本語 é 😀", "a\u00a0b", "*?[x]",
+	`back\slash`, `ends\`, `\x41`, "a;b", ";", "#hash", "a=b", "<b>&amp;", "]]>", "--", "{{Path}}", "日本語 é 😀", "ends\u00a0", "*?[x]",
 }
 
 func definitionWith(name string) Definition {

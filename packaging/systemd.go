@@ -71,7 +71,7 @@ func parseSystemdUnit(unit string) (Definition, error) {
 	unit = strings.ReplaceAll(strings.ReplaceAll(unit, "\r\n", "\n"), "\\\n", " ")
 	for line := range strings.Lines(unit) {
 		key, value, _ := strings.Cut(line, "=")
-		value = halved(strings.TrimSpace(value), "%")
+		value = halved(strings.Trim(value, " \t\n"), "%") // to systemd, other spaces are text
 		switch strings.TrimSpace(key) {
 		case "Description":
 			d.Description = value

@@ -44,7 +44,7 @@ func newServiceCommands(where *places) []*cobra.Command {
 	n := &nodeInstaller{where: where}
 	install, others := serviceVerbs{
 		name: nodeService, noun: "node", kept: "the pairing",
-		define: n.define, prepare: n.prepare, busy: terminalsInUse, report: reportNode, purge: n.purge,
+		define: n.define, prepare: n.prepare, busy: terminalsInUse, report: n.report, purge: n.purge,
 	}.commands()
 	install.Short = "Pair with a Gateway, and keep the node running as a service"
 	install.Long = `Pair in the foreground, showing each approval that is needed, then install and
@@ -140,10 +140,15 @@ func terminalsInUse(ctx context.Context, running packaging.Definition) error {
 	return nil
 }
 
-// reportNode fails if the service does not come up. Only install, which promises
+// report fails if the service does not come up. Only install, which promises
 // rows in the sidebar, also fails over a node that runs but is not usable.
-func reportNode(cmd *cobra.Command, running packaging.Definition) error {
-	status, err := awaitFirstNews(cmd.Context(), running.Flag("--state-dir"))
+func (n *nodeInstaller) report(cmd *cobra.Command, running packaging.Definition) error {
+	// A definition written by hand may leave the folder to its default.
+	dir, err := (&places{stateDirFlag: cmp.Or(running.Flag("--state-dir"), n.where.stateDirFlag)}).stateDir()
+	if err != nil {
+		return err
+	}
+	status, err := awaitFirstNews(cmd.Context(), dir)
 	if err != nil {
 		logs := packaging.Service{Name: nodeService, System: running.User != ""}.Logs()
 		return fmt.Errorf("the service was started, but %w; run codex-node doctor, or read its log: %s", err, logs)
