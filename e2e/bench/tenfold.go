@@ -61,12 +61,13 @@ var (
 func (b *bench) tenfold(ctx context.Context, _ *large.Home) error {
 	gateway := gatewaytest.New(gatewaytest.Options{})
 	defer gateway.Close()
-	var rows, cancelRows [][]string
+	printHeading(fmt.Sprintf("Ten times the size (goals: first pages under %v, memory under %d MiB)", firstPageLimit, memoryLimit),
+		"Case", strainedList.name, strainedRead.name, strainedWork.name, strainedOthers.name, strainedMemory.name)
+	var cancelRows [][]string
 	for _, strain := range strains {
 		if !strings.Contains(strain.name, b.cases) {
 			continue
 		}
-		announce("Ten times the size: %s", strain.name)
 		figures, err := b.measureStrain(ctx, gateway, strain)
 		if err != nil {
 			return fmt.Errorf("%s: %w", strain.name, err)
@@ -77,18 +78,13 @@ func (b *bench) tenfold(ctx context.Context, _ *large.Home) error {
 			}
 			return m.format(figures.median(m))
 		}
-		rows = append(rows, []string{
+		printRow(
 			strain.name, cell(strainedList, firstPageLimit.Seconds()), cell(strainedRead, firstPageLimit.Seconds()),
 			cell(strainedWork, 0), cell(strainedOthers, 0), cell(strainedMemory, memoryLimit),
-		})
+		)
 		if len(figures[retriedRead]) > 0 {
 			cancelRows = append(cancelRows, []string{strain.name, cell(strainedRead, 0), cell(cancelledCPU, 0), cell(retriedRead, 0)})
 		}
-	}
-	printHeading(fmt.Sprintf("Ten times the size (goals: first pages under %v, memory under %d MiB)", firstPageLimit, memoryLimit),
-		"Case", strainedList.name, strainedRead.name, strainedWork.name, strainedOthers.name, strainedMemory.name)
-	for _, row := range rows {
-		printRow(row...)
 	}
 	if len(cancelRows) > 0 {
 		printHeading("A first read that is cancelled half way", "Case", "Not cancelled", cancelledCPU.name, retriedRead.name)
