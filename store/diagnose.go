@@ -83,6 +83,9 @@ func (d *Diagnosis) note(err error) (failed bool) {
 func inspect(ctx context.Context, file *database.File, path string) (Database, error) {
 	state, err := file.Refresh(ctx, path)
 	d := Database{Path: path, Exists: state.Exists}
+	if err == nil && state.Exists && !state.Ready {
+		err = fmt.Errorf("%s is %w: it lacks Codex's tables", path, database.ErrDamaged)
+	}
 	if err == nil && state.Exists {
 		err = file.Query(ctx, func(r database.Row) { d.Schema = int(r.Int(0)) }, "SELECT max(version) FROM _sqlx_migrations")
 	}

@@ -72,7 +72,7 @@ func Open(options Options) *Home {
 		log:        cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		held:       options.Held,
 		state:      database.New("threads"),
-		history:    database.New("thread_turns", "thread_items"),
+		history:    database.New("thread_turns", "thread_items", "thread_history_projection_state"),
 		config:     parsedFile[config]{path: filepath.Join(dir, configFile), parse: parseConfig},
 		names:      parsedFile[map[string]string]{path: filepath.Join(dir, namesFile), parse: parseNames},
 		rollouts:   rollout.NewCache(),

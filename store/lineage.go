@@ -71,7 +71,7 @@ func (l *List) searchRollout(ctx context.Context, rolloutID, descendant string) 
 		}
 		return found != ""
 	}
-	if l.state.Exists { // a fault here only loses a shortcut
+	if l.state.Ready { // a fault here only loses a shortcut
 		_ = l.home.state.Query(ctx, func(r database.Row) { matches(rebase(r.Text(0))) },
 			"SELECT rollout_path FROM threads WHERE id = ?", rolloutID)
 	}

@@ -134,7 +134,7 @@ type ownedRef struct {
 }
 
 func (s *segment) open(ctx context.Context, state database.State) (err error) {
-	if state.Exists {
+	if state.Ready {
 		if s.stored, err = s.home.openProjection(ctx, state, s.link); err != nil {
 			return err
 		}

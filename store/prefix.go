@@ -29,7 +29,7 @@ func (l *List) WithPrefix(ctx context.Context, prefix string, n int) ([]Thread, 
 
 func (l *List) rowsWithPrefix(ctx context.Context, prefix string, n int) (threads []Thread, err error) {
 	below := prefix + "\xff" // no text has that byte
-	for more := l.state.Exists; more && len(threads) < n && err == nil; {
+	for more := l.state.Ready; more && len(threads) < n && err == nil; {
 		var batch []Thread
 		limit, count := min(n, MaxBatch), 0
 		err = l.home.state.Query(ctx, func(r database.Row) {

@@ -35,13 +35,17 @@ type projection struct {
 	nextOffset, nextOrdinal int64
 	// turnsEnd is the offset at which the last turn ended, or zero if it has not.
 	turnsEnd int64
+	// unfinishedSince is the start of the last turn, if it is unfinished.
+	unfinishedSince *int64
 }
 
 // openProjection returns nil when the database has no turn of that rollout.
 func (h *Home) openProjection(ctx context.Context, state database.State, link link) (p *projection, err error) {
 	err = h.history.Query(ctx, func(r database.Row) {
 		p = &projection{link: link, db: h.history, state: state, nextOffset: r.Int(0), nextOrdinal: r.Int(1), turnsEnd: r.Int(2)}
-	}, `SELECT next_rollout_byte_offset, next_rollout_ordinal, `+state.Column("thread_turns", "rollout_end_byte_offset", "NULL")+`
+		p.unfinishedSince = database.Optional[int64](r, 3)
+	}, `SELECT next_rollout_byte_offset, next_rollout_ordinal, `+state.Column("thread_turns", "rollout_end_byte_offset", "NULL")+`,
+		iif(status = 'inProgress', started_at, NULL)
 		FROM thread_turns LEFT JOIN thread_history_projection_state USING (thread_id)
 		WHERE thread_id = ? ORDER BY rollout_ordinal DESC LIMIT 1`, link.rolloutID)
 	return p, err

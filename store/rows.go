@@ -69,7 +69,7 @@ func newThreadQueries(state database.State) threadQueries {
 // readRows calls each for those of the next n rows that are candidates. It
 // returns the last row's position, and whether there were as many as n.
 func (l *List) readRows(ctx context.Context, after Position, n int, each func(*Thread)) (last Position, full bool, err error) {
-	if !l.state.Exists {
+	if !l.state.Ready {
 		return last, false, nil
 	}
 	if after.ID == "" {
@@ -111,7 +111,7 @@ func (l *List) choosePageQuery(ctx context.Context) (string, error) {
 // readRow returns the thread with that id if it is a candidate, and whether it
 // has a row at all.
 func (l *List) readRow(ctx context.Context, id string) (t *Thread, hasRow bool, err error) {
-	if !l.state.Exists {
+	if !l.state.Ready {
 		return nil, false, nil
 	}
 	err = l.home.state.Query(ctx, func(r database.Row) {
@@ -161,7 +161,7 @@ func (l *List) fill(t *Thread, r database.Row) bool {
 // rowless returns those of the ids that have no row, hidden or not.
 func (l *List) rowless(ctx context.Context, ids []string) (map[string]bool, error) {
 	rowless := map[string]bool{}
-	if !l.state.Exists || len(ids) == 0 {
+	if !l.state.Ready || len(ids) == 0 {
 		for _, id := range ids {
 			rowless[id] = true
 		}
@@ -188,13 +188,12 @@ func (h *Home) recount(ctx context.Context, state database.State, old census) (n
 		return old, false, nil
 	}
 	now = census{identity: state.Identity, version: state.Version}
-	lost = old.rows > 0 && now.identity != old.identity
-	if !state.Exists {
-		return now, lost, nil
+	if !state.Ready {
+		return now, old.rows > 0, nil
 	}
 	err = h.state.Query(ctx, func(r database.Row) {
 		now.rows, now.lastRowID, now.lastID = r.Int(0), r.Int(1), r.Text(2)
-		lost = lost || now.rows-r.Int(3) != old.rows || r.Text(4) != old.lastID
+		lost = now.identity != old.identity || now.rows-r.Int(3) != old.rows || r.Text(4) != old.lastID
 	}, `SELECT (SELECT count(*) FROM threads), (SELECT max(rowid) FROM threads),
 		(SELECT id FROM threads ORDER BY rowid DESC LIMIT 1),
 		iif(?1 = 0, 0, (SELECT count(*) FROM threads WHERE rowid > ?1)), (SELECT id FROM threads WHERE rowid = ?1)`, old.lastRowID)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"codex-node/store/holders"
+	"codex-node/store/rollout"
 )
 
 // Status says whether a thread is in use, in the Gateway's words.
@@ -95,10 +96,27 @@ func (l *List) Status(ctx context.Context, ref Ref) Status {
 	// A turn older than its holder was left unfinished by a crash. Codex gives
 	// a turn's start in whole seconds.
 	activity, err := l.home.rollouts.Activity(ctx, l.home.path(ref.file))
-	if err != nil || !activity.Unfinished || activity.StartedAt.Unix() < since.Unix() {
-		return Idle
+	if err == nil && activity.Unfinished && activity.StartedAt.Unix() >= since.Unix() ||
+		ref.paginated && l.rowIsRunning(ctx, ref, since) {
+		return Active
 	}
-	return Active
+	return Idle
+}
+
+// rowIsRunning reports whether the history database has a running turn, and is
+// not merely behind the rollout. No order between the two is promised.
+func (l *List) rowIsRunning(ctx context.Context, ref Ref, since time.Time) bool {
+	state, err := l.home.history.Refresh(ctx, filepath.Join(l.settings.dir, historyFile))
+	if err != nil || !state.Ready {
+		return false
+	}
+	_, id, _ := parseRolloutName(path.Base(ref.file))
+	p, err := l.home.openProjection(ctx, state, link{rolloutID: id})
+	if err != nil || p == nil || p.unfinishedSince == nil || *p.unfinishedSince < since.Unix() {
+		return false
+	}
+	size, known, _ := rollout.Length(l.home.path(ref.file))
+	return known && p.nextOffset >= size
 }
 
 func (l *List) heldSince(ref Ref) (time.Time, bool) {

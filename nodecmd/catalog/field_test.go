@@ -132,7 +132,7 @@ func TestInvalidDatabase(t *testing.T) {
 	path := filepath.Join(home.Dir, "state_5.sqlite")
 	sound := readFile(t, path)
 	c := serve(t, home.Dir)
-	for _, damaged := range [][]byte{[]byte(strings.Repeat("not SQLite ", 999)), sound[:5000], {}} {
+	for _, damaged := range [][]byte{[]byte(strings.Repeat("not SQLite ", 999)), sound[:5000]} {
 		c.wantListed(id)
 		check(t, os.WriteFile(path, damaged, 0o600))
 		c.refusal(c.ListThreads, params{}, "UNAVAILABLE", "damaged")
@@ -141,6 +141,22 @@ func TestInvalidDatabase(t *testing.T) {
 		check(t, os.WriteFile(path, sound, 0o600))
 	}
 	c.wantListed(id)
+}
+
+func TestDatabasesThatCodexIsStillSettingUp(t *testing.T) {
+	home := storetest.New(t)
+	id := home.Add(storetest.Thread{Preview: "Early", Name: "In the row"}).ID
+	c := serve(t, home.Dir)
+	c.wantListed(id)
+	home.Exec("ALTER TABLE threads RENAME TO later")
+	home.ExecHistory("DROP TABLE thread_items")
+	same(t, "titles", []string{"Early"}, collect(c.rows(), row.title))
+	c.wantTexts(id, "Early", "Done.")
+	same(t, "faults", 2, len(c.home.Diagnose(t.Context()).Faults))
+
+	home.Exec(`CREATE TABLE threads AS SELECT id, rollout_path, created_at, updated_at, source, model_provider, cwd,
+		'From the first schema' AS title, archived, git_branch FROM later`)
+	same(t, "titles", []string{"From the first schema"}, collect(c.rows(), row.title))
 }
 
 // contents returns every file under dir but SQLite's own side files.

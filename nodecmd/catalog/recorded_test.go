@@ -234,10 +234,12 @@ func TestRolloutsMakeUpForTheHistoryDatabase(t *testing.T) {
 		}
 	}
 	damage := map[string]func(t *testing.T, path string){
-		"deleted":              func(t *testing.T, path string) { check(t, os.Remove(path)) },
-		"not a database":       func(t *testing.T, path string) { replaceFile(t, path, []byte(strings.Repeat("junk", 2000))) },
-		"truncated":            func(t *testing.T, path string) { check(t, os.Truncate(path, 100<<10)) },
-		"items table lost":     func(t *testing.T, path string) { storetest.Exec(t, path, "DROP TABLE thread_items") },
+		"deleted":        func(t *testing.T, path string) { check(t, os.Remove(path)) },
+		"not a database": func(t *testing.T, path string) { replaceFile(t, path, []byte(strings.Repeat("junk", 2000))) },
+		"truncated":      func(t *testing.T, path string) { check(t, os.Truncate(path, 100<<10)) },
+		"failing on items": func(t *testing.T, path string) {
+			storetest.Exec(t, path, "ALTER TABLE thread_items RENAME item_json TO lost")
+		},
 		"before the last turn": cutAt(lastTurn),
 		"within the last turn": cutAt(lastTurn + " + 8"),
 		"rows lost unnoticed": func(t *testing.T, path string) {

@@ -142,15 +142,17 @@ func (c *connection) moved(pragma string, counter *int64) (bool, error) {
 	return *counter != before, err
 }
 
-func (c *connection) columns(tables []string) (map[string]bool, error) {
-	columns := map[string]bool{}
+func (c *connection) columns(tables []string) (columns map[string]bool, hasAll bool, err error) {
+	columns, hasAll = map[string]bool{}, true
 	for _, table := range tables {
+		before := len(columns)
 		add := func(r Row) { columns[table+"."+r.Text(0)] = true }
 		if err := c.query(context.Background(), add, "SELECT name FROM pragma_table_info(?)", table); err != nil {
-			return nil, err
+			return nil, false, err
 		}
+		hasAll = hasAll && len(columns) > before
 	}
-	return columns, nil
+	return columns, hasAll, nil
 }
 
 func (c *connection) close() (err error) {

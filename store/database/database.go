@@ -41,6 +41,9 @@ func Kind(err error) error {
 // State describes the file as Refresh found it.
 type State struct {
 	Exists bool
+	// Ready says that it has the tables named to New, which it lacks while its
+	// owner is still setting it up.
+	Ready bool
 	// Version changes whenever the content may have.
 	Version uint64
 	// Identity changes when another file takes this one's place.
@@ -160,7 +163,7 @@ func (f *File) refresh(path string) error {
 	f.state.Exists = !errors.Is(main.Err(), fs.ErrNotExist)
 	switch {
 	case !f.state.Exists:
-		f.state.Columns = nil
+		f.state.Columns, f.state.Ready = nil, false
 		return nil
 	case f.resting && f.wal.Holds(f.stampWAL()):
 		return nil
@@ -190,7 +193,7 @@ func (f *File) open() (err error) {
 	if !rested || !wal.Holds(f.stampWAL()) || !f.main.Equal(stamp.Of(f.path)) {
 		f.state.Version++
 	}
-	f.state.Columns, err = f.conn.columns(f.tables)
+	f.state.Columns, f.state.Ready, err = f.conn.columns(f.tables)
 	return err
 }
 
@@ -200,7 +203,7 @@ func (f *File) noteChanges() error {
 		f.state.Version++
 	}
 	if schema {
-		f.state.Columns, err = f.conn.columns(f.tables)
+		f.state.Columns, f.state.Ready, err = f.conn.columns(f.tables)
 	}
 	return err
 }
