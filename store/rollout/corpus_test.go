@@ -241,6 +241,31 @@ func TestTranscriptsOnlyAddToCodexsItems(t *testing.T) {
 	})
 }
 
+func TestRefsTellMessagesFromOtherItems(t *testing.T) {
+	eachRecording(t, func(t *testing.T, r recording) {
+		messages := 0
+		for _, path := range r.files {
+			h := open(t, NewCache(), path)
+			for turn := range h.Len() {
+				refs := h.Refs(turn, Transcript)
+				for i, item := range readItems(t, h, refs) {
+					said := item.Type == "userMessage" || item.Type == "agentMessage"
+					if refs[i].Message != said {
+						t.Errorf("%s: Message is %t for %.200s", path, refs[i].Message, item.JSON)
+					}
+					if said {
+						messages++
+					}
+				}
+			}
+			h.Close()
+		}
+		if messages == 0 {
+			t.Error("there are no messages")
+		}
+	})
+}
+
 func TestSummariesEqualCodexsRows(t *testing.T) {
 	type row struct {
 		ID         string `json:"id"`

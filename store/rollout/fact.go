@@ -41,6 +41,8 @@ type fact struct {
 	session uint64
 	// added marks a record that only transcripts show.
 	added bool
+	// message marks something that the user or the agent said.
+	message bool
 	// poll marks a call that only waits for more of a running command's output.
 	poll bool
 }
@@ -175,12 +177,15 @@ func paginatedFact(r record.Record) fact {
 		return fact{}
 	}
 	f.ordinal, _ = r.Ordinal()
-	f.key = keyOf(r.Get("item").Get("id").Bytes())
+	carried := r.Get("item")
+	f.key = keyOf(carried.Get("id").Bytes())
+	f.message = carried.Get("type").Is("UserMessage") || carried.Get("type").Is("AgentMessage")
 	return f
 }
 
 func legacyFact(r record.Record) fact {
 	f := factOf(r)
+	f.message = r.Kind == record.UserMessage || r.Kind == record.AgentMessage
 	var id rawjson.Value
 	counts := true
 	switch r.Kind {

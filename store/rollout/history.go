@@ -55,6 +55,8 @@ type Ref struct {
 	Ordinal int64
 	// Size is the length of its records in bytes, which the item's is normally near.
 	Size int64
+	// Message says that it is a userMessage or an agentMessage.
+	Message bool
 
 	slot *slot
 }
@@ -105,7 +107,7 @@ func (t *turn) refs(view View) []Ref {
 	refs := make([]Ref, 0, len(t.slots))
 	for i := range t.slots {
 		if s := &t.slots[i]; s.state == shown || s.state == added && view == Transcript {
-			ref := Ref{Ordinal: s.ordinal, slot: s}
+			ref := Ref{Ordinal: s.ordinal, Message: s.message, slot: s}
 			for p := s.last; p != nil; p = p.earlier {
 				ref.Size += p.Size
 			}

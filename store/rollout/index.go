@@ -67,6 +67,7 @@ type slot struct {
 	number  int32  // its N, if its id is item-N
 	kind    record.Kind
 	state   slotState
+	message bool
 }
 
 type slotState uint8
@@ -158,7 +159,7 @@ func (x *index) edit(i int) *turn {
 
 // appendSlot adds an item whose first record is f to the end of t.
 func (x *index) appendSlot(t *turn, f *fact, s slot) {
-	s.ordinal, s.kind, s.last = f.ordinal, f.kind, &part{Span: f.span}
+	s.ordinal, s.kind, s.message, s.last = f.ordinal, f.kind, f.message, &part{Span: f.span}
 	at := len(t.slots)
 	t.slots = append(t.slots, s)
 	x.weight += slotWeight + partWeight
@@ -190,7 +191,7 @@ func (x *index) put(t *turn, f *fact, s slot) {
 		x.appendSlot(t, f, s)
 		return
 	}
-	t.slots[at].kind = f.kind
+	t.slots[at].kind, t.slots[at].message = f.kind, f.message
 	x.appendPart(&t.slots[at], f)
 }
 
