@@ -89,7 +89,7 @@ func watchMemory(root int) (stop func() float64) {
 // settle waits for the end of what a node does in the background after it
 // starts, which would slow its answers.
 func settle(ctx context.Context, node *proc.Process) error {
-	const span = 500 * time.Millisecond
+	const span = time.Second
 	return node.Until(ctx, func() error {
 		used, err := cpuDuring(ctx, node, 0, span)
 		if used > span/50 {
