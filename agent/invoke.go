@@ -32,6 +32,7 @@ var (
 
 // invoke is a request from the Gateway that we are working on.
 type invoke struct {
+	admission
 	id      string
 	command *nodecmd.Command
 	cancel  context.CancelCauseFunc
@@ -53,10 +54,10 @@ func (s *session) begin(ctx context.Context, f *frame) {
 	if f.decode(&asked) != nil || asked.ID == "" || len(asked.ID) > maxInvokeID || s.find(asked.ID) != nil {
 		return
 	}
-	a, call, size := s.agent, &invoke{id: asked.ID}, len(f.data)
+	a, call := s.agent, &invoke{id: asked.ID}
 	command, err := a.node.Find(asked.Command)
-	if err == nil && !a.load.admit(size) {
-		err = errBusy
+	if err == nil {
+		call.admission, err = a.load.admit(command, len(f.data))
 	}
 	if err != nil {
 		s.later(func() { s.finish(call, nil, err) })
@@ -79,7 +80,7 @@ func (s *session) begin(ctx context.Context, f *frame) {
 		if a.options.AfterInvoke != nil {
 			defer a.options.AfterInvoke()
 		}
-		defer a.load.leave(size)
+		defer call.leave()
 		defer s.forget(call)
 		params := asked.Params.unquoted(payload)
 		payload = nil // an upload's frame can now be freed
@@ -99,7 +100,7 @@ func (s *session) answer(ctx context.Context, call *invoke, params []byte, timeo
 	}
 	// The slot is held until the page is written, which bounds the pages in memory.
 	answered := false
-	s.agent.load.inTurn(ctx, call.command, func() {
+	call.inTurn(ctx, func(ctx context.Context) {
 		payload, err := s.agent.node.Call(ctx, call.command, params)
 		if answered = ctx.Err() == nil; answered {
 			s.finish(call, payload, err)

@@ -7,29 +7,38 @@ import (
 	"codex-node/nodecmd"
 )
 
-func TestLoadIsBoundedInCountAndBytes(t *testing.T) {
-	l := newLoad()
-	if !l.admit(maxParamsBytes) || l.admit(1) {
+func TestAFloodOfOneCommandKeepsNoOtherOut(t *testing.T) {
+	l, upload, list := newLoad(), &nodecmd.Command{}, &nodecmd.Command{}
+	admits := func(c *nodecmd.Command, bytes int) bool {
+		_, err := l.admit(c, bytes)
+		return err == nil
+	}
+	huge, _ := l.admit(upload, maxParamsBytes)
+	if admits(upload, smallRequestBytes+1) {
 		t.Error("the limit on bytes is off")
 	}
-	l.leave(maxParamsBytes)
-	admitted := 0
-	for l.admit(1) {
+	admitted := 1
+	for admits(upload, 1) {
 		admitted++
 	}
-	if l.leave(1); admitted != maxInvokes || !l.admit(1) {
-		t.Errorf("%d were admitted", admitted)
+	if admitted != maxInvokes || !admits(list, smallRequestBytes) {
+		t.Errorf("%d were admitted, or another command was not", admitted)
+	}
+	if huge.leave(); !admits(upload, smallRequestBytes+1) {
+		t.Error("leaving made no room")
 	}
 }
 
 func TestABusyCommandDelaysOnlyItself(t *testing.T) {
-	l, read, list := newLoad(), &nodecmd.Command{Parallel: 1}, &nodecmd.Command{Parallel: 1}
+	l := newLoad()
+	read, _ := l.admit(&nodecmd.Command{Parallel: 1}, 0)
+	list, _ := l.admit(&nodecmd.Command{Parallel: 1}, 0)
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	listed := false
-	l.inTurn(t.Context(), read, func() {
-		l.inTurn(cancelled, read, func() { t.Error("a second read ran") })
-		l.inTurn(t.Context(), list, func() { listed = true })
+	read.inTurn(t.Context(), func(ctx context.Context) {
+		read.inTurn(cancelled, func(context.Context) { t.Error("a second read ran") })
+		list.inTurn(ctx, func(context.Context) { listed = true })
 	})
 	if !listed {
 		t.Error("the list did not run")

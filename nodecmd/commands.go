@@ -19,7 +19,7 @@ const (
 // Command is one entry of the table: all that a Gateway can ask for.
 type Command struct {
 	Name string
-	// Parallel is how many may run at once. Each can hold a page of 20 MiB.
+	// Parallel is how many may run at once.
 	Parallel int
 	// RunsTurn marks a command that goes on when its link is lost.
 	RunsTurn bool
