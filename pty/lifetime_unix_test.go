@@ -78,6 +78,16 @@ func TestTheSameSizeRestoresModesAndRepaints(t *testing.T) {
 	v.await(`\x1b\[\?2004h(?s:.*)size 24 80`)
 }
 
+func TestARepaintWaitsForAProgramThatIsHeldUp(t *testing.T) {
+	t.Parallel()
+	v := newFixture(t, time.Hour).open("thread", painter)
+	pid := v.pid("pid")
+	signalAll([]int{pid}, unix.SIGSTOP)
+	v.Resize(Size{Cols: 80, Rows: 24})
+	time.AfterFunc(repaintHold*3/2, func() { signalAll([]int{pid}, unix.SIGCONT) })
+	v.await(`size 24 79(?s:.*)size 24 80`)
+}
+
 func TestAnUnclaimedProgramIsEnded(t *testing.T) {
 	t.Parallel()
 	v := newFixture(t, time.Millisecond).open("thread", sleeper)

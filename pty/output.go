@@ -1,16 +1,8 @@
 package pty
 
-import (
-	"time"
-	"unicode/utf8"
-)
+import "unicode/utf8"
 
-const (
-	readBytes = 16 << 10
-	// repaintHold is how long the terminal keeps a false size. Codex waits for
-	// the size to settle before it repaints, and ignores a change that was undone.
-	repaintHold = 200 * time.Millisecond
-)
+const readBytes = 16 << 10
 
 // pumpOutput reads the program to its end, whether or not anybody is watching.
 func (t *terminal) pumpOutput() {
@@ -34,6 +26,7 @@ func (t *terminal) pumpOutput() {
 func (t *terminal) show(text []byte) {
 	t.mu.Lock()
 	t.screen.Observe(text)
+	t.drewSinceResize = true
 	viewer := t.viewer
 	full := viewer != nil && viewer.push(text)
 	t.interject(nil)
@@ -56,32 +49,6 @@ func (t *terminal) interject(text []byte) {
 }
 
 func notice(text string) []byte { return []byte("\r\n[codex-node: " + text + "]\r\n") }
-
-// setSize makes the program paint at that size. The caller holds t.mu.
-func (t *terminal) setSize(size Size) {
-	t.size = size
-	t.repaints++
-	t.process.resize(size)
-}
-
-// repaint changes the width and changes it back, since nothing else makes Codex
-// draw its transcript again. The caller holds t.mu.
-func (t *terminal) repaint(size Size) {
-	t.size = size
-	t.repaints++
-	mine, other := t.repaints, Size{Cols: size.Cols - 1, Rows: size.Rows}
-	if other.Cols == 0 {
-		other.Cols = 2
-	}
-	t.process.resize(other)
-	time.AfterFunc(repaintHold, func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if t.repaints == mine {
-			t.process.resize(size)
-		}
-	})
-}
 
 // wholeCharacters returns the length of text without a character that is cut short at its end.
 func wholeCharacters(text []byte) int {

@@ -27,18 +27,19 @@ type terminal struct {
 	gone       chan struct{} // and the host has forgotten it
 	workers    sync.WaitGroup
 
-	mu           sync.Mutex
-	thread       string
-	viewer       *Viewer
-	visits       int
-	unclaimed    chan struct{} // open while there is no viewer; see awaitExpiry
-	ending       bool
-	size         Size
-	repaints     int // counts size changes, so that a stale one is not applied
-	screen       screen.Screen
-	interjection []byte
-	input        inputQueue
-	enters       []time.Time
+	mu              sync.Mutex
+	thread          string
+	viewer          *Viewer
+	visits          int
+	unclaimed       chan struct{} // open while there is no viewer; see awaitExpiry
+	ending          bool
+	size            Size
+	resizes         int // lets a repaint tell that a later size has replaced its own
+	drewSinceResize bool
+	screen          screen.Screen
+	interjection    []byte
+	input           inputQueue
+	enters          []time.Time
 }
 
 func newTerminal(host *Host, process process, request Request) *terminal {
