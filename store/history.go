@@ -45,6 +45,8 @@ type source interface {
 	// transcript returns up to n of the items to show with a turn, with
 	// ordinals of at most from, newest first.
 	transcript(ctx context.Context, turn Turn, from int64, n int) ([]ItemRef, error)
+	// messages returns up to n of the user's and the agent's, newest first.
+	messages(ctx context.Context, n int) ([]ItemRef, error)
 	close()
 }
 
@@ -192,6 +194,12 @@ func (h *History) settle(ctx context.Context, turn *Turn) error {
 // Items returns a turn's items as Codex gives them, oldest first.
 func (h *History) Items(ctx context.Context, turn Turn) ([]ItemRef, error) {
 	return h.source.items(ctx, turn)
+}
+
+// Messages returns up to n messages of the user and the agent, newest first,
+// without loading any other item.
+func (h *History) Messages(ctx context.Context, n int) ([]ItemRef, error) {
+	return h.source.messages(ctx, n)
 }
 
 // Entry is a step of a transcript: an item, or else the ending of Turn.

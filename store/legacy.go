@@ -33,6 +33,18 @@ func (l legacy) transcript(_ context.Context, turn Turn, from int64, n int) ([]I
 	return items, nil
 }
 
+func (l legacy) messages(_ context.Context, n int) ([]ItemRef, error) {
+	var items []ItemRef
+	for turn := l.file.Len() - 1; turn >= 0 && len(items) < n; turn-- {
+		for _, ref := range slices.Backward(l.file.Refs(turn, rollout.Codex)) {
+			if ref.Message && len(items) < n {
+				items = append(items, recordedItem(l.file, ref, l.file.Turn(turn).ID))
+			}
+		}
+	}
+	return items, nil
+}
+
 func (l legacy) close() { l.file.Close() }
 
 // recordedTurns returns up to n turns with ordinals from low to high, newest first.

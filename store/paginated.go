@@ -7,6 +7,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"sort"
 
 	"codex-node/store/database"
 	"codex-node/store/rollout"
@@ -94,10 +95,26 @@ func (p paginated) items(ctx context.Context, turn Turn) ([]ItemRef, error) {
 }
 
 func (p paginated) transcript(ctx context.Context, turn Turn, from int64, n int) ([]ItemRef, error) {
+	return p.newest(ctx, selection{low: turn.Ordinal, high: from, n: n})
+}
+
+func (p paginated) messages(ctx context.Context, n int) ([]ItemRef, error) {
+	return p.newest(ctx, selection{high: math.MaxInt64, n: n, messagesOnly: true})
+}
+
+// selection is the newest n items with ordinals from low to high.
+type selection struct {
+	low, high    int64
+	n            int
+	messagesOnly bool
+}
+
+func (p paginated) newest(ctx context.Context, wanted selection) ([]ItemRef, error) {
 	var items []ItemRef
 	for _, s := range p {
-		if low, high := max(turn.Ordinal, s.lower), min(from, s.upper-1); low <= high && len(items) < n {
-			more, err := s.itemsBetween(ctx, low, high, n-len(items))
+		part := selection{max(wanted.low, s.lower), min(wanted.high, s.upper-1), wanted.n - len(items), wanted.messagesOnly}
+		if part.low <= part.high && part.n > 0 {
+			more, err := s.newest(ctx, part)
 			if err != nil {
 				return nil, err
 			}
@@ -201,23 +218,26 @@ func (s *segment) itemsOf(ctx context.Context, turnID string) (items []ItemRef, 
 	return mergeItems(items), nil
 }
 
-func (s *segment) itemsBetween(ctx context.Context, low, high int64, n int) (items []ItemRef, err error) {
+func (s *segment) newest(ctx context.Context, wanted selection) (items []ItemRef, err error) {
 	if s.stored != nil {
-		items, err = s.stored.itemsBetween(ctx, low, high, n, s.recover)
+		items, err = s.stored.newest(ctx, wanted, s.recover)
 	}
 	if err != nil || !s.behind {
 		return items, err
 	}
-	refs := s.allRefs()
-	end, _ := slices.BinarySearchFunc(refs, high+1, func(r ownedRef, ordinal int64) int { return cmp.Compare(r.Ordinal, ordinal) })
-	for _, ref := range refs[max(end-n, 0):end] {
-		if ref.Ordinal >= low {
+	refs, stored := s.allRefs(), len(items)
+	end := sort.Search(len(refs), func(i int) bool { return refs[i].Ordinal > wanted.high })
+	for _, ref := range slices.Backward(refs[:end]) {
+		if ref.Ordinal < wanted.low || len(items)-stored == wanted.n {
+			break
+		}
+		if ref.Message || !wanted.messagesOnly {
 			items = append(items, recordedItem(s.file, ref.Ref, s.file.Turn(ref.turn).ID))
 		}
 	}
 	items = mergeItems(items)
 	slices.Reverse(items)
-	return items[:min(n, len(items))], nil
+	return items[:min(wanted.n, len(items))], nil
 }
 
 func (s *segment) allRefs() []ownedRef {

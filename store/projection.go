@@ -90,8 +90,12 @@ func (p *projection) itemsOf(ctx context.Context, turnID string, fallback recove
 	return p.items(ctx, fallback, "AND turn_id = ? ORDER BY rollout_ordinal", p.rolloutID, p.lower, p.upper-1, turnID)
 }
 
-func (p *projection) itemsBetween(ctx context.Context, low, high int64, n int, fallback recovery) ([]ItemRef, error) {
-	return p.items(ctx, fallback, "ORDER BY rollout_ordinal DESC LIMIT ? + 0", p.rolloutID, low, high, int64(n))
+func (p *projection) newest(ctx context.Context, wanted selection, fallback recovery) ([]ItemRef, error) {
+	rest := "ORDER BY rollout_ordinal DESC LIMIT ? + 0"
+	if wanted.messagesOnly {
+		rest = "AND item_type IN ('userMessage', 'agentMessage') " + rest
+	}
+	return p.items(ctx, fallback, rest, p.rolloutID, wanted.low, wanted.high, int64(wanted.n))
 }
 
 func (p *projection) items(ctx context.Context, fallback recovery, rest string, args ...any) (items []ItemRef, err error) {

@@ -3,7 +3,7 @@ package chat
 import (
 	"cmp"
 	"context"
-	"slices"
+	"math"
 	"strings"
 	"time"
 
@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/catalog"
+	"codex-node/nodecmd/render"
 	"codex-node/nodecmd/request"
 	"codex-node/nodecmd/text"
 	"codex-node/store"
@@ -19,26 +20,37 @@ import (
 const (
 	defaultSessions = 10
 	maxSessions     = 50
-	// maxTitleUnits is what Chat's list has room for on a line.
-	maxTitleUnits = 140
-	// maxSearchedUnits is the part of a title that the sidebar searches too.
+	// maxLineUnits is what Chat's list has room for on a line.
+	maxLineUnits = 140
+	// maxSearchedUnits is the part of a title or a message that a filter sees.
 	maxSearchedUnits = 500
+	// searchedThreads is how many of the newest threads a filter opens, to match
+	// their last message.
+	searchedThreads = 200
+	// readingTime leaves a third of the Gateway's 15 s. A thread not read by then
+	// is given by its title.
+	readingTime = 10 * time.Second
 )
 
 type session struct {
 	SessionID string    `json:"sessionId"`
 	UpdatedAt time.Time `json:"updatedAt,omitzero"`
-	// LastMessage is the line that Chat shows for a thread. It holds the title, and
-	// MessageCount, which Chat never shows, stays 0, so that no rollout is read.
+	// LastMessage is the title if the thread has no message, or cannot be read.
 	LastMessage  string `json:"lastMessage,omitempty"`
 	MessageCount int    `json:"messageCount"`
 	Cwd          string `json:"cwd,omitempty"`
+}
 
-	ref store.Ref
+// candidate is a thread that may belong in the answer.
+type candidate struct {
+	session
+	ref     store.Ref
+	matched bool // by its id, folder or title
 }
 
 // List takes {limit?, filter?} and answers {sessions}: the sidebar's threads,
-// newest first, that have the filter in their id, folder or title in any case.
+// newest first, that have the filter in their id, folder, title or last message,
+// in any case.
 func (c *Chat) List(ctx context.Context, params []byte) (jsontext.Value, error) {
 	p := request.Parse(params)
 	limit := p.Int("limit", 1, maxSessions, defaultSessions)
@@ -60,6 +72,8 @@ func (c *Chat) find(ctx context.Context, filter string, limit int) ([]session, e
 	if err != nil {
 		return nil, err
 	}
+	reading, cancel := context.WithTimeout(ctx, readingTime)
+	defer cancel()
 	batch := store.MaxBatch
 	if filter == "" {
 		batch = limit
@@ -67,37 +81,71 @@ func (c *Chat) find(ctx context.Context, filter string, limit int) ([]session, e
 	var (
 		found []session
 		after store.Position
+		seen  int
 	)
 	for more := true; more && len(found) < limit; {
-		var matches []session
+		var candidates []candidate
 		after, more, err = list.Read(ctx, after, batch, func(t *store.Thread) {
-			if s, matched := match(t, filter); matched {
-				matches = append(matches, s)
-			}
+			candidates = append(candidates, newCandidate(t, filter))
 		})
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err != nil {
 			return nil, err
 		}
-		found = append(found, slices.DeleteFunc(matches, func(s session) bool { return !list.Shows(ctx, s.ref) })...)
+		for _, t := range candidates {
+			if len(found) == limit || !t.matched && seen >= searchedThreads || !list.Shows(ctx, t.ref) {
+				continue
+			}
+			if seen++; !t.matched {
+				if last, _ := c.messages(reading, t.SessionID, 1); !contains(last, filter) {
+					continue
+				}
+			}
+			found = append(found, c.complete(reading, t.session))
+		}
 	}
-	return found[:min(len(found), limit)], nil
+	return found, ctx.Err()
 }
 
-func match(t *store.Thread, filter string) (session, bool) {
-	title := text.OneLine(cmp.Or(t.Name, t.Preview), maxSearchedUnits)
-	holds := func(s string) bool { return strings.Contains(strings.ToLower(s), filter) }
-	if !holds(t.ID) && !holds(t.Cwd) && !holds(title) {
-		return session{}, false
-	}
-	if !text.FitsUTF16(title, maxTitleUnits) {
-		title = text.CutUTF16(title, maxTitleUnits-1) + "…"
-	}
-	s := session{SessionID: t.ID, LastMessage: title, ref: t.Ref}
+func contains(s, filter string) bool { return strings.Contains(strings.ToLower(s), filter) }
+
+func newCandidate(t *store.Thread, filter string) candidate {
+	title := strings.Clone(text.OneLine(cmp.Or(t.Name, t.Preview), maxSearchedUnits))
+	s := session{SessionID: t.ID, LastMessage: title}
 	if text.FitsUTF16(t.Cwd, maxCwdUnits) {
 		s.Cwd = t.Cwd
 	}
 	if updated := t.UpdatedAt.UTC(); updated.Year() >= 0 && updated.Year() <= 9999 { // what RFC 3339 can hold
 		s.UpdatedAt = updated
 	}
-	return s, true
+	return candidate{s, t.Ref, contains(t.ID, filter) || contains(t.Cwd, filter) || contains(title, filter)}
+}
+
+// complete adds what only the thread's history can tell.
+func (c *Chat) complete(ctx context.Context, s session) session {
+	last, count := c.messages(ctx, s.SessionID, math.MaxInt)
+	s.LastMessage, s.MessageCount = cmp.Or(last, s.LastMessage), count
+	if !text.FitsUTF16(s.LastMessage, maxLineUnits) {
+		s.LastMessage = text.CutUTF16(s.LastMessage, maxLineUnits-1) + "…"
+	}
+	return s
+}
+
+// messages returns the start of a thread's last message, and counts up to most.
+// A thread that cannot be read has none, since it must not fail the list.
+func (c *Chat) messages(ctx context.Context, id string, most int) (last string, count int) {
+	err := c.home.Read(ctx, id, func(history *store.History) error {
+		messages, err := history.Messages(ctx, most)
+		if last, count = "", len(messages); err != nil || count == 0 {
+			return err
+		}
+		item, err := messages[0].Read(ctx)
+		if err == nil {
+			last = strings.Clone(text.OneLine(render.Item(item.Body()).Text, maxSearchedUnits))
+		}
+		return err
+	})
+	if err != nil {
+		return "", 0
+	}
+	return last, count
 }

@@ -57,6 +57,7 @@ func TestListHoldsNoPathOfTheHome(t *testing.T) {
 	}
 	thread := home.Add(storetest.Thread{
 		Preview: "\x1b[1mFix\n" + strings.Repeat("😀", 100), Cwd: "/src/app", Recency: time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC),
+		Turns: []storetest.Turn{},
 	})
 	want := `{"sessions":[{"sessionId":"` + thread.ID + `","updatedAt":"2026-03-04T05:06:07Z","lastMessage":"Fix ` +
 		strings.Repeat("😀", 67) + `…","messageCount":0,"cwd":"/src/app"}]}`
@@ -94,6 +95,37 @@ func TestListFiltersAllListedThreads(t *testing.T) {
 	}
 	_, err := c.List(t.Context(), []byte(`{"limit":51}`))
 	wantError(t, err, request.CodeInvalid, "limit")
+}
+
+func TestListGivesTheLastMessageAndTheCount(t *testing.T) {
+	for _, thread := range []storetest.Thread{{}, {Legacy: true}, {NoRow: true}} {
+		home := storetest.New(t)
+		thread.Name, thread.Turns = "Title", []storetest.Turn{
+			{Prompt: "One", Reasoning: "Hm", Command: "ls", Output: "a", Reply: "Two"},
+			{Prompt: "Three", Reply: "All\nGREEN"},
+			{Command: "ls", Output: "b"},
+		}
+		thread = home.Add(thread)
+		c := newChat(t, home.Dir)
+		want := func(params, part string) {
+			t.Helper()
+			if payload, err := c.List(t.Context(), []byte(params)); !strings.Contains(string(payload), part) {
+				t.Errorf("%s gave %s, %v; want %s", params, payload, err, part)
+			}
+		}
+		want(`{"filter":"all green"}`, `"lastMessage":"All GREEN","messageCount":4`)
+		want(`{"filter":"three"}`, `{"sessions":[]}`)
+		if !thread.Legacy {
+			home.Revert(thread.ID, 1)
+			home.AddTurn(thread.ID, storetest.Turn{Prompt: "Again"})
+			want(`{}`, `"lastMessage":"Again","messageCount":3`)
+			continue
+		}
+		if err := errors.Join(os.Remove(thread.Path), os.WriteFile(thread.Path+".zst", []byte("not zstd"), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		want(`{}`, `"lastMessage":"Title","messageCount":0`)
+	}
 }
 
 func TestListOfADamagedHomeFails(t *testing.T) {
