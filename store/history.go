@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -32,7 +33,7 @@ type Place struct {
 	// PastEnding says that the turn's ending has been read.
 	PastEnding bool
 	// TurnID and AfterItemID find the place again when a migration has changed
-	// the ordinals.
+	// the ordinals. The second is the last of Codex's own items read in that turn.
 	TurnID, AfterItemID string
 }
 
@@ -138,15 +139,28 @@ func (h *History) Find(ctx context.Context, place Place) (Place, error) {
 		}
 		found := h.PlaceOf(turn)
 		found.Item, found.PastEnding = newer.Turn-1, place.PastEnding
-		items, err := h.Items(ctx, turn)
-		for _, item := range items {
-			if item.id != "" && item.id == place.AfterItemID {
-				found.Item = item.Ordinal - 1
-			}
+		if place.AfterItemID != "" {
+			var after int64
+			after, err = h.ordinalOf(ctx, turn, place.AfterItemID)
+			found.Item = after - 1
 		}
 		return found, err
 	}
 	return Place{}, ErrStale
+}
+
+func (h *History) ordinalOf(ctx context.Context, turn Turn, itemID string) (int64, error) {
+	refs, err := h.Items(ctx, turn)
+	for i := 0; i < len(refs) && err == nil; i++ {
+		item := Item{id: refs[i].id}
+		if item.id == "" {
+			item, err = refs[i].Read(ctx)
+		}
+		if item.id == itemID {
+			return refs[i].Ordinal, nil
+		}
+	}
+	return 0, cmp.Or(err, ErrStale)
 }
 
 // Turns yields the turns from a place on, newest first. expected is how many

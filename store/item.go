@@ -17,7 +17,7 @@ type ItemRef struct {
 	// Size is roughly the item's length in bytes.
 	Size int64
 
-	turnID, id string // id is empty until known
+	turnID, id string // id is empty for an item in a rollout
 	read       func(context.Context) (Item, error)
 }
 
@@ -32,13 +32,14 @@ func (r *ItemRef) Read(ctx context.Context) (Item, error) {
 func recordedItem(file *rollout.History, ref rollout.Ref, turnID string) ItemRef {
 	return ItemRef{Ordinal: ref.Ordinal, Size: ref.Size, turnID: turnID, read: func(ctx context.Context) (Item, error) {
 		item, err := file.Item(ctx, ref)
-		return Item{json: item.JSON}, err
+		return Item{json: item.JSON, id: item.ID}, err
 	}}
 }
 
 // Item is one thing said or done in a turn.
 type Item struct {
 	json jsontext.Value
+	id   string // set when it was read from a rollout
 	// The history database keeps these beside the JSON.
 	startedAtMs, completedAtMs *int64
 }

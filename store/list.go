@@ -9,9 +9,13 @@ import (
 	"codex-node/store/rollout"
 )
 
-// MaxBatch is the most threads to read at once. Other requests wait for the
-// database meanwhile, and one row can hold megabytes.
-const MaxBatch = 128
+// Other requests wait for the database while a batch of threads is read.
+const (
+	// MaxBatch is the most threads to ask for at once.
+	MaxBatch = 128
+	// maxBatchBytes ends a batch of huge titles early, after some milliseconds.
+	maxBatchBytes = 4 << 20
+)
 
 // Revision is equal in two Lists only if [List.Read] gives the same in both.
 type Revision struct{ config, rows, names, strays uint64 }

@@ -126,7 +126,7 @@ func (p *projection) itemColumns(before, after string) string {
 }
 
 func storedItem(r database.Row) Item {
-	return Item{r.Bytes(0), database.Optional[int64](r, 1), database.Optional[int64](r, 2)}
+	return Item{json: r.Bytes(0), startedAtMs: database.Optional[int64](r, 1), completedAtMs: database.Optional[int64](r, 2)}
 }
 
 func (p *projection) read(ctx context.Context, ref ItemRef, row Item, fallback recovery) (Item, error) {

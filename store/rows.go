@@ -67,7 +67,7 @@ func newThreadQueries(state database.State) threadQueries {
 }
 
 // readRows calls each for those of the next n rows that are candidates. It
-// returns the last row's position, and whether there were as many as n.
+// returns the last row's position, and whether more may follow.
 func (l *List) readRows(ctx context.Context, after Position, n int, each func(*Thread)) (last Position, full bool, err error) {
 	if !l.state.Ready {
 		return last, false, nil
@@ -81,9 +81,14 @@ func (l *List) readRows(ctx context.Context, after Position, n int, each func(*T
 		}
 	}
 	var t Thread
-	count := 0
-	err = l.home.state.Query(ctx, func(r database.Row) {
+	count, size := 0, 0
+	batch, cut := context.WithCancel(ctx)
+	defer cut()
+	err = l.home.state.Query(batch, func(r database.Row) {
 		count++
+		if size += len(r.Text(colTitle)) + len(r.Text(colFirstMessage)) + len(r.Text(colPreview)); size > maxBatchBytes {
+			cut()
+		}
 		if l.fill(&t, r) {
 			each(&t)
 		}
@@ -91,6 +96,9 @@ func (l *List) readRows(ctx context.Context, after Position, n int, each func(*T
 			last = t.Position
 		}
 	}, l.pageQuery, after.RecencyMs, after.ID, int64(n))
+	if size > maxBatchBytes {
+		count, err = n, ctx.Err()
+	}
 	return last, count == n && last.ID != "", err
 }
 

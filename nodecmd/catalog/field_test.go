@@ -53,8 +53,8 @@ func TestFirstRequestsNeedNoWarmUp(t *testing.T) {
 func TestMillionCharacterTitles(t *testing.T) {
 	bothModes(t, func(t *testing.T, legacy bool) {
 		home := storetest.New(t)
-		ids := home.AddMany(sized(3, 100), func(int) storetest.Thread { return storetest.Thread{Legacy: legacy} })
-		long := "a" + strings.Repeat("😀", sized(100_000, 1_000_000))
+		ids := home.AddMany(sized(6, 100), func(int) storetest.Thread { return storetest.Thread{Legacy: legacy} })
+		long := "a" + strings.Repeat("😀", sized(200_000, 1_000_000))
 		home.Exec("UPDATE threads SET title = ?1, preview = ?1, first_user_message = ?1", long)
 		home.Exec("UPDATE threads SET title = 'b' || substr(title, 2), name = 'b' || substr(title, 2) WHERE id = ?", ids[0])
 
@@ -63,6 +63,7 @@ func TestMillionCharacterTitles(t *testing.T) {
 		if kept := liveHeap() - before; kept > 0.5 {
 			t.Errorf("the list keeps %.1f MiB", kept)
 		}
+		same(t, "rows", len(ids), len(rows))
 		same(t, "fallback name", "a"+strings.Repeat("😀", 249), rows[0].FallbackName)
 		same(t, "name", new("b"+strings.Repeat("😀", 249)), rows[len(rows)-1].Name)
 	})

@@ -100,6 +100,20 @@ func TestHistoryCursorsHoldAcrossAMigration(t *testing.T) {
 	c.refusal(c.ListTurns, p.with("cursor", turnCursor), "INVALID_REQUEST", "migrated")
 }
 
+func TestMigrationInTheMiddleOfATurn(t *testing.T) {
+	home := storetest.New(t)
+	thread := home.Add(storetest.Thread{Legacy: true, Turns: []storetest.Turn{{Prompt: "Ask", Command: "ls", Reply: "Reply"}}})
+	c, p := open(t, home.Dir), params{"threadId": thread.ID, "limit": 2}
+	first := c.call(c.ReadTranscript, p)
+	p = p.with("cursor", first.NextCursor)
+
+	migrated := readFile(t, storetest.New(t).Add(storetest.Thread{Turns: []storetest.Turn{{Prompt: "Ask", Reply: "Reply"}}}).Path)
+	replaceFile(t, thread.Path, migrated)
+	c.refusal(c.ReadTranscript, p, "INVALID_REQUEST", "migrated") // the reply has another id
+	replaceFile(t, thread.Path, []byte(strings.Replace(string(migrated), "id-3", first.Items[0].ID, 1)))
+	same(t, "the rest", []string{"Ask"}, collect(c.call(c.ReadTranscript, p).Items, func(i item) string { return i.Text }))
+}
+
 func TestOversizedTurnsAreShortenedAndOlderOnesReached(t *testing.T) {
 	t.Parallel()
 	home := storetest.New(t)

@@ -14,8 +14,8 @@ import (
 const (
 	defaultRows = 50
 	maxRows     = 100
-	// typicalRowBytes sizes a reply's buffer.
-	typicalRowBytes = 400
+	// rowBytes is what a typical row takes besides its title, folder and branch.
+	rowBytes = 340
 )
 
 // ThreadQuery asks for a page of the list.
@@ -50,7 +50,11 @@ func (c *Catalog) ListThreads(ctx context.Context, params []byte) (jsontext.Valu
 	if err != nil {
 		return nil, err
 	}
-	out := append(make([]byte, 0, (len(page.Rows)+1)*typicalRowBytes), `{"sessions":[`...)
+	size := rowBytes // for the cursors
+	for _, row := range page.Rows {
+		size += rowBytes + len(row.Name) + len(row.FallbackName) + len(row.Cwd) + len(row.GitBranch)
+	}
+	out := append(make([]byte, 0, size), `{"sessions":[`...)
 	for i := range page.Rows {
 		out = page.Rows[i].appendJSON(appendComma(out))
 	}

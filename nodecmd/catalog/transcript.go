@@ -2,10 +2,12 @@ package catalog
 
 import (
 	"context"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/render"
+	"codex-node/nodecmd/request"
 	"codex-node/store"
 	"codex-node/store/jsoncut"
 )
@@ -13,6 +15,10 @@ import (
 // maxRawBytes bounds the Codex item beside each text. The sidebar never shows
 // it, and long command output would otherwise be most of a page.
 const maxRawBytes = 32 << 10
+
+// addedPrefix starts the id of an item that Codex leaves out of a legacy thread,
+// and which a migration therefore does not keep.
+const addedPrefix = "added-"
 
 // TranscriptItem is an item of Codex's, or a mark of ours. It encodes as the
 // Gateway expects it.
@@ -55,10 +61,13 @@ func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (page Tran
 	scope := scope{"transcript", query.ThreadID}
 	err = c.read(ctx, query, scope, func(history *store.History, from store.Place) error {
 		page = TranscriptPage{}
-		size, afterID := 0, from.AfterItemID
+		size, afterID, turn := 0, from.AfterItemID, from.Turn
 		for entry, err := range history.Transcript(ctx, from, min(query.Limit, store.MaxBatch)+1) {
 			if err != nil {
 				return err
+			}
+			if entry.Place.Turn != turn {
+				afterID, turn = "", entry.Place.Turn
 			}
 			var raw jsontext.Value
 			if entry.Item == nil {
@@ -68,12 +77,15 @@ func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (page Tran
 				}
 			}
 			if len(page.Items) < query.Limit {
-				item, err := newTranscriptItem(ctx, entry, raw)
+				item, err := newTranscriptItem(ctx, entry, raw, size)
 				if err != nil {
 					return err
 				}
 				if size += item.escapedSize(); size <= maxPageBytes || len(page.Items) == 0 {
-					page.Items, afterID = append(page.Items, item), item.ID
+					page.Items = append(page.Items, item)
+					if entry.Item != nil && !strings.HasPrefix(item.ID, addedPrefix) {
+						afterID = item.ID
+					}
 					continue
 				}
 			}
@@ -87,9 +99,12 @@ func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (page Tran
 }
 
 // newTranscriptItem renders an entry's item, or else its ending.
-func newTranscriptItem(ctx context.Context, entry store.Entry, ending jsontext.Value) (item TranscriptItem, err error) {
+func newTranscriptItem(ctx context.Context, entry store.Entry, ending jsontext.Value, pageBytes int) (item TranscriptItem, err error) {
 	source := store.Item{}.WithBody(ending)
 	if entry.Item != nil {
+		if err := request.Reserve(ctx, int64(pageBytes)+entry.Item.Size); err != nil {
+			return item, err
+		}
 		if source, err = entry.Item.Read(ctx); err != nil {
 			return item, err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/nodecmd/request"
 	"codex-node/nodecmd/text"
 	"codex-node/store"
 	"codex-node/store/jsoncut"
@@ -42,6 +43,9 @@ func (c *Catalog) ListTurns(ctx context.Context, params []byte) (payload jsontex
 	err = c.read(ctx, query, scope, func(history *store.History, from store.Place) error {
 		turns, count, size, err := planTurns(ctx, history, from, query.Limit)
 		if err != nil {
+			return err
+		}
+		if err := request.Reserve(ctx, size); err != nil {
 			return err
 		}
 		page := turnPage{json: append(make([]byte, 0, size+2*turnSlack), `{"data":[`...)}
