@@ -32,25 +32,26 @@ type strain struct {
 	recipe large.Recipe
 	// long names the thread whose transcript is read. By default it is the oldest small one.
 	long string
-	// work follows the first pages.
+	// work follows the first pages, and does is what the table says of it.
+	does string
 	work func(*session, large.Long) error
 }
 
 var strains = []strain{
-	{"100,000 threads, 95% hidden", large.Crowded, "", walkAndSearch},
-	{"500 titles of a million characters", large.LongTitles, "", walkAndSearch},
-	{"Legacy rollout of 4 GiB", large.Huge, large.Legacy, readOn},
-	{"Legacy rollout of 4 GiB, compressed", large.Huge, large.Compressed, readOn},
-	{"Line of 64 MiB, legacy", large.Huge, large.LegacyLine, readNewestTurn},
-	{"Line of 64 MiB, paginated", large.Huge, large.PaginatedLine, readNewestTurn},
-	{"24 busy terminals", large.Usual, "", printEverywhere},
-	{"Flood of requests for pages of 20 MiB", large.Huge, large.Paginated, flood},
+	{"100,000 threads, 95% hidden", large.Crowded, "", "search, list all", walkAndSearch},
+	{"500 titles of a million characters", large.LongTitles, "", "search, list all", walkAndSearch},
+	{"Legacy rollout of 4 GiB", large.Huge, large.Legacy, "20 more pages", readOn},
+	{"Legacy rollout of 4 GiB, compressed", large.Huge, large.Compressed, "20 more pages", readOn},
+	{"Line of 64 MiB, legacy", large.Huge, large.LegacyLine, "list the turn", readNewestTurn},
+	{"Line of 64 MiB, paginated", large.Huge, large.PaginatedLine, "list the turn", readNewestTurn},
+	{"24 busy terminals", large.Usual, "", "8 MiB in each", printEverywhere},
+	{"Flood of requests for pages of 20 MiB", large.Huge, large.Paginated, "60 pages", flood},
 }
 
 var (
 	strainedList   = &measure{name: "First list page", format: seconds}
 	strainedRead   = &measure{name: "First transcript page", format: seconds}
-	strainedWork   = &measure{name: "Further work", format: seconds}
+	strainedWork   = &measure{name: "Then", format: seconds}
 	strainedOthers = &measure{name: "Slowest other request", format: seconds}
 	strainedMemory = &measure{name: "Peak memory", format: mebibytes}
 	cancelledCPU   = &measure{name: "CPU in the 0.5 s after the cancel", format: seconds}
@@ -80,7 +81,7 @@ func (b *bench) tenfold(ctx context.Context, _ *large.Home) error {
 		}
 		printRow(
 			strain.name, cell(strainedList, firstPageLimit.Seconds()), cell(strainedRead, firstPageLimit.Seconds()),
-			cell(strainedWork, 0), cell(strainedOthers, 0), cell(strainedMemory, memoryLimit),
+			strain.does+": "+cell(strainedWork, 0), cell(strainedOthers, 0), cell(strainedMemory, memoryLimit),
 		)
 		if len(figures[retriedRead]) > 0 {
 			cancelRows = append(cancelRows, []string{strain.name, cell(strainedRead, 0), cell(cancelledCPU, 0), cell(retriedRead, 0)})
@@ -191,12 +192,19 @@ func walkAndSearch(s *session, _ large.Long) error {
 	return errors.Join(searchErr, walkErr)
 }
 
-// readOn reads ten pages of turns.
-func readOn(s *session, thread large.Long) (err error) {
-	for n, cursor := 0, ""; n < laterPages && err == nil; n++ {
-		cursor, _, err = s.turns(thread, n, cursor)
+// readOn reads ten pages of turns, and ten of the transcript.
+func readOn(s *session, thread large.Long) error {
+	const transcriptTurns = 5 // of four items each
+	var turnsCursor, itemsCursor string
+	for n := range laterPages {
+		var turnsErr, itemsErr error
+		turnsCursor, _, turnsErr = s.turns(thread, n, turnsCursor)
+		itemsCursor, _, itemsErr = s.transcript(thread.ID, itemsCursor, large.StepPrompt(thread.Turns-1-n*transcriptTurns))
+		if err := errors.Join(turnsErr, itemsErr); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func readNewestTurn(s *session, thread large.Long) error {
