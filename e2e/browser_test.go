@@ -23,13 +23,20 @@ import (
 // The browser tests are not parallel: the sidebar shows every node of the
 // Gateway, and Chromium needs the cores.
 
+// shotsDir is where screenshots are saved, if anywhere.
+var shotsDir = os.Getenv("CODEX_NODE_SHOTS")
+
 func TestBrowserShowsTranscripts(t *testing.T) {
-	d := newDesk(t, setup{})
+	var s setup
+	if shotsDir != "" {
+		s.userDir = filepath.Join(shotsDir, "dev") // a diff shows its path, which should not be a random one
+	}
+	d := newDesk(t, s)
 	d.name = "laptop"
 	d.pair()
 	threads := must(sample.Write(d.ctx, d.home))(t)
 	tab := d.browse()
-	check(t, tab.SetHeight(1400))
+	check(t, tab.SetHeight(1800))
 	d.readInBrowser(tab, threads.Legacy, "ls src test", "README.md", "+# uploader")
 	d.screenshot(tab, "legacy")
 	d.readInBrowser(tab, threads.Research, "exponential backoff with jitter", "Full jitter", "The model is at capacity")
@@ -42,11 +49,12 @@ func TestBrowserShowsTranscripts(t *testing.T) {
 	check(t, server.BeginTurn(threads.Research, "[hold] try again"))
 	d.waitStatus(threads.Research, "active")
 	d.wantSpinner(tab, threads.Research, true)
-	d.readInBrowser(tab, threads.Fix, "Looking at the backoff", "node test/retry.mjs", "FAIL  attempt 12",
+	d.readInBrowser(tab, threads.Fix, "node test/retry.mjs", "exit code 1", "FAIL  attempt 12", "Looking at the backoff",
 		"src/retry.mjs", "+const MAX_MS = 30_000;", "ok    attempt 12", "all 3 tests pass")
 	if !must(tab.TranscriptHas("pre .hljs-addition"))(t) {
 		t.Error("the diff is not highlighted")
 	}
+	check(t, tab.SetHeight(1200)) // the last turn alone
 	d.screenshot(tab, "transcript")
 
 	check(t, d.home.Model.Release(d.ctx))
@@ -121,7 +129,7 @@ func (d *desk) takeOverInASecondTab(first *browser.Tab, thread string) *browser.
 	second := must(first.NewTab())(d.t)
 	d.t.Cleanup(second.Close)
 	check(d.t, second.Visit(d.gateway.ControlURL()))
-	d.readInBrowser(second, thread, codex.Reply("second"))
+	d.readInBrowser(second, thread, "Nearly there")
 	check(d.t, second.OpenTerminal(thread))
 	d.wantWholeScreen(second, rows, codex.Reply("first"), codex.Reply("second"))
 	d.see(first, takeoverNotice)
@@ -160,7 +168,7 @@ func (d *desk) browse() *browser.Tab {
 	tab := must(browser.Start(context.WithoutCancel(d.ctx)))(d.t)
 	d.t.Cleanup(func() {
 		if d.t.Failed() {
-			d.screenshot(tab, "failure")
+			d.screenshot(tab, "failure-"+strings.Split(d.t.Name(), "/")[0])
 		}
 		tab.Close()
 	})
@@ -185,15 +193,15 @@ func (d *desk) readInBrowser(tab *browser.Tab, thread string, parts ...string) {
 	})
 }
 
-// screenshot saves the page in the folder CODEX_NODE_SHOTS, if that is set.
 func (d *desk) screenshot(tab *browser.Tab, name string) {
 	d.t.Helper()
-	if dir := os.Getenv("CODEX_NODE_SHOTS"); dir != "" {
-		if d.relay {
-			name += "-relay"
-		}
-		if err := tab.Screenshot(filepath.Join(dir, name+".png")); err != nil {
-			d.t.Error(err)
-		}
+	if shotsDir == "" {
+		return
+	}
+	if d.relay {
+		name += "-relay"
+	}
+	if err := tab.Screenshot(filepath.Join(shotsDir, name+".png")); err != nil {
+		d.t.Error(err)
 	}
 }

@@ -22,8 +22,8 @@ func TestTranscriptsShowTheWork(t *testing.T) {
 		threads := must(sample.Write(d.ctx, d.home))(t)
 		for thread, parts := range map[string][]string{
 			threads.Fix: {
+				"<toolCall>", "node test/retry.mjs", "exit code 1", "FAIL  attempt 12",
 				"<userMessage> Uploads stall", "<reasoning>", "Looking at the backoff",
-				"<toolCall>", "node test/retry.mjs", "FAIL  attempt 12",
 				"<toolCall>", "src/retry.mjs", "```diff", "+const MAX_MS = 30_000;",
 				"<toolCall>", "ok    attempt 12", "<agentMessage> The delay doubled",
 			},

@@ -53,6 +53,8 @@ type setup struct {
 	daemon bool
 	codex  string   // a version
 	flags  []string // for codex-node run
+	// userDir is where to make the user's home folder, in place of a temporary one.
+	userDir string
 }
 
 // overBothLinks runs a test in parallel with the others, directly and through the relay.
@@ -101,7 +103,13 @@ func newDesk(t *testing.T, s setup) *desk {
 	t.Cleanup(cancel)
 	d.ctx = ctx
 
-	dir := must(os.MkdirTemp(suite.dir, "user"))(t) //nolint:usetesting // t.TempDir is too long a path for a socket
+	dir := s.userDir
+	if dir == "" {
+		dir = must(os.MkdirTemp(suite.dir, "user"))(t) //nolint:usetesting // t.TempDir is too long a path for a socket
+	} else { // Mkdir refuses a folder that is someone else's to delete
+		check(t, errors.Join(os.MkdirAll(filepath.Dir(dir), 0o755), os.Mkdir(dir, 0o700)))
+		t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
+	}
 	d.name = filepath.Base(dir)
 	d.home = must(codex.NewHome(suite.codex[cmp.Or(s.codex, peers.CodexVersion)], dir, codex.Options{Daemon: s.daemon}))(t)
 	t.Cleanup(d.home.Close)

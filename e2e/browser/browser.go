@@ -76,6 +76,9 @@ func (t *Tab) SetHeight(pixels int64) error {
 
 // Screenshot saves the page as a PNG file.
 func (t *Tab) Screenshot(path string) error {
+	if _, err := ask[bool](t, "settle"); err != nil {
+		return err
+	}
 	png, err := chromedp.Run(t.ctx, chromedp.CaptureScreenshot())
 	if err != nil {
 		return err

@@ -45,6 +45,12 @@ window.e2e = (() => {
   return {
     terminalOutput: () => terminalOutput,
 
+    // Gives the page a few frames to lay out and paint what it has.
+    async settle() {
+      for (let frame = 0; frame < 10; frame++) await new Promise(requestAnimationFrame);
+      return true;
+    },
+
     has: (selector) => all(selector).some(visible),
 
     dismiss(selector) {

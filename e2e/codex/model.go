@@ -70,7 +70,7 @@ var injected = regexp.MustCompile(`^</?[a-z_]+[ >]`)
 
 func (m *Model) steps(request modelRequest) []Step {
 	if len(request.Text.Format.Schema.Properties) > 0 {
-		// Codex wants a title. Without one a row keeps its first message, which says more than a made-up name.
+		// Codex wants a title. Without one it names the row after a prompt, which says more than a made-up name.
 		return []Step{Fail("The mock model writes no titles.")}
 	}
 	prompt, answered := "", 0

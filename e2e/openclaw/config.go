@@ -17,6 +17,8 @@ type config struct {
 
 // configText turns off everything that would call out, and the silent approval
 // of loopback devices, so that pairing goes as it does between two machines.
+// It names the default model, which is never called: with none named, reloading
+// a transcript leads to the page for setting one up.
 const configText = `{
 {{- if .Port}}
   "gateway": {
@@ -35,7 +37,7 @@ const configText = `{
   "telemetry": {"enabled": false},
   "discovery": {"mdns": {"mode": "off"}},
   "models": {"catalogRefresh": {"enabled": false}},
-  "agents": {"defaults": {"heartbeat": {"every": "0m"}}},
+  "agents": {"defaults": {"model": "openai/gpt-6-astra", "heartbeat": {"every": "0m"}}},
   "logging": {"file": "~/openclaw.log"},
   "plugins": {
 {{- if .HasPlugin}}

@@ -115,7 +115,7 @@ func (g *Gateway) Fingerprint() (string, error) {
 	return fmt.Sprintf("%x", sha256.Sum256(pair.Certificate[0])), nil
 }
 
-// ControlURL opens the Control UI, signed in. Plain / would ask to set up a model.
+// ControlURL opens the Control UI, signed in.
 func (g *Gateway) ControlURL() string { return g.origin("http") + "/new#token=" + g.Token }
 
 // CLI runs the openclaw command as the Gateway's owner and returns what it prints.

@@ -46,7 +46,7 @@ func Write(ctx context.Context, home *codex.Home) (Threads, error) {
 		return prompt
 	}
 	ids, err := home.Record(ctx,
-		codex.Thread{Cwd: notes, Name: "Compare backoff schemes", Prompts: []string{
+		codex.Thread{Cwd: notes, Name: "Compare backoffs", Prompts: []string{
 			turn("Which backoff suits many clients that fail at once?",
 				codex.Search("exponential backoff with jitter"),
 				codex.Answer("Use **full jitter**: wait a random time up to the exponential delay.\n\n"+
@@ -62,13 +62,15 @@ func Write(ctx context.Context, home *codex.Home) (Threads, error) {
 				codex.Answer("I added `README.md`, with what the project does and how to test it.")),
 		}},
 		codex.Thread{Cwd: uploader, Name: "Cap the retry delay", Prompts: []string{
-			turn("Uploads stall for minutes after an outage. Find out why and fix it.",
-				codex.Think("**Looking at the backoff**\n\nA stall that grows with the outage suggests a delay with no upper limit."),
+			turn("Do the tests pass?",
 				codex.Shell("node test/retry.mjs"),
+				codex.Answer("No: attempt 12 waits far too long.")),
+			turn("Uploads stall for minutes after an outage. Find out why and fix it.",
+				codex.Think("**Looking at the backoff**: a stall that grows with the outage suggests a delay with no limit."),
 				codex.Patch("*** Update File: src/retry.mjs\n@@\n const BASE_MS = 250;\n+const MAX_MS = 30_000;\n@@\n"+
 					"-  return BASE_MS * 2 ** attempt;\n+  return Math.min(BASE_MS * 2 ** attempt, MAX_MS);"),
 				codex.Shell("node test/retry.mjs"),
-				codex.Answer("The delay doubled without limit, and reached 17 minutes by attempt 12. It now stops at 30 s, and all 3 tests pass.")),
+				codex.Answer("The delay doubled for ever. It now stops at 30 s, and all 3 tests pass.")),
 		}},
 	)
 	if err != nil {
