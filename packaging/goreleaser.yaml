@@ -23,6 +23,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
+    tags: [nethttpomithttp2] # a WebSocket starts as HTTP/1.1, so HTTP/2 is dead weight
     ldflags: ["-s -w -X main.version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     hooks:
