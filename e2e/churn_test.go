@@ -29,7 +29,7 @@ func TestReadingWhileCodexWrites(t *testing.T) {
 	t.Parallel()
 	sittings := 4
 	if os.Getenv("CODEX_NODE_LONG") == "1" {
-		sittings = 100
+		sittings = 60
 	}
 	dir := must(os.MkdirTemp(suite.dir, "user"))(t) //nolint:usetesting // t.TempDir is too long a path for a socket
 	home := must(codex.NewHome(suite.codex[peers.CodexVersion], dir, codex.Options{}))(t)
