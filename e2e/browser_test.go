@@ -54,7 +54,7 @@ func TestBrowserShowsTranscripts(t *testing.T) {
 	if !must(tab.TranscriptHas("pre .hljs-addition"))(t) {
 		t.Error("the diff is not highlighted")
 	}
-	check(t, tab.SetHeight(1200)) // the last turn alone
+	check(t, tab.SetHeight(1250)) // the last turn alone
 	d.screenshot(tab, "transcript")
 
 	check(t, d.home.Model.Release(d.ctx))

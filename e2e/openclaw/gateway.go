@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"sync"
 
 	"codex-node/e2e/proc"
 )
@@ -63,8 +64,14 @@ func (i *Install) StartGateway(ctx context.Context, dir string, options Options)
 	return g, nil
 }
 
+// booting admits one Gateway at a time. Each keeps the cores busy as it starts,
+// so several at once would all run out of patience together.
+var booting sync.Mutex
+
 // Start runs the Gateway again after Kill or Stop, with its port and pairings.
 func (g *Gateway) Start(ctx context.Context) error {
+	booting.Lock()
+	defer booting.Unlock()
 	process, err := proc.Start(g.profile.command(context.WithoutCancel(ctx), "gateway", "run"))
 	if err != nil {
 		return err
