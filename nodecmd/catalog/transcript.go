@@ -72,7 +72,8 @@ func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (page Tran
 			var raw jsontext.Value
 			if entry.Item == nil {
 				var marked bool
-				if raw, marked = render.EndingItem(turnText(entry.Turn.ID), entry.Turn.Status, entry.Turn.Error); !marked {
+				unended := entry.Turn.StartedAt != nil && entry.Turn.CompletedAt == nil
+				if raw, marked = render.EndingItem(turnText(entry.Turn.ID), entry.Turn.Status, entry.Turn.Error, unended); !marked {
 					continue
 				}
 			}

@@ -84,11 +84,14 @@ func sleep(d *Doc, item object) {
 }
 
 func turnEnding(d *Doc, item object) {
-	what := "Turn failed"
-	if item.text("status") == "interrupted" {
-		what = "Turn interrupted"
+	switch {
+	case item.get("unended").kind() == 't':
+		d.line(phrase(title("Turn has no recorded end")), phrase(words("it was interrupted by a crash, or was part of a review")))
+	case item.text("status") == "interrupted":
+		d.line(phrase(alert("Turn interrupted")))
+	default:
+		d.line(phrase(alert("Turn failed")))
 	}
-	d.line(phrase(alert(what)))
 	d.failure(item.get("error"))
 }
 

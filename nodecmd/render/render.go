@@ -81,16 +81,18 @@ const endingType = "turnEnding"
 
 // EndingItem returns an item of our own that marks a failed or interrupted turn,
 // to stand after the turn's last item. Other turns need none.
-func EndingItem(turnID, status string, turnError jsontext.Value) (jsontext.Value, bool) {
+// unended is for a turn that is called interrupted only for want of an ending.
+func EndingItem(turnID, status string, turnError jsontext.Value, unended bool) (jsontext.Value, bool) {
 	if status != "failed" && status != "interrupted" {
 		return nil, false
 	}
 	ending := struct {
-		Type   string         `json:"type"`
-		ID     string         `json:"id"`
-		Status string         `json:"status"`
-		Error  jsontext.Value `json:"error,omitzero"`
-	}{Type: endingType, ID: turnID + ":end", Status: status}
+		Type    string         `json:"type"`
+		ID      string         `json:"id"`
+		Status  string         `json:"status"`
+		Error   jsontext.Value `json:"error,omitzero"`
+		Unended bool           `json:"unended,omitzero"`
+	}{Type: endingType, ID: turnID + ":end", Status: status, Unended: unended && status == "interrupted"}
 	if turnError.IsValid(lenient) {
 		ending.Error = turnError
 	}
