@@ -24,11 +24,14 @@ import (
 
 const usage = `usage: go run ./e2e/bench [flags]
 
-The first run installs OpenClaw and Codex, and makes Codex homes of 1 GB (and of
-10 GB for "tenfold") in the user's cache folder. CODEX_NODE_BINARY names a
+The first run installs OpenClaw and Codex, and makes Codex homes of 1 GB (and
+8 GB more for "tenfold") in the user's cache folder. CODEX_NODE_BINARY names a
 program to measure in place of this checkout.
 
 `
+
+// releaseFlags are those in packaging/goreleaser.yaml.
+const releaseFlags = "-trimpath -tags=nethttpomithttp2 -ldflags=-s"
 
 var sectionNames = []string{"catalog", "terminal", "idle", "gateway", "verbs", "tenfold"}
 
@@ -106,7 +109,7 @@ func (b *bench) run(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
 
 	announce("Building codex-node as a release is built")
-	if err := errors.Join(os.Setenv("CGO_ENABLED", "0"), os.Setenv("GOFLAGS", "-trimpath -ldflags=-s"), writeTerminalProgram(b.dir)); err != nil {
+	if err := errors.Join(os.Setenv("CGO_ENABLED", "0"), os.Setenv("GOFLAGS", releaseFlags), writeTerminalProgram(b.dir)); err != nil {
 		return err
 	}
 	if b.binary, err = node.Build(ctx, b.dir); err != nil {

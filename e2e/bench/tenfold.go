@@ -114,7 +114,8 @@ func (b *bench) measureStrain(ctx context.Context, gateway *gatewaytest.Gateway,
 			return nil, err
 		}
 	}
-	if whole := time.Duration(ours.samples.median(strainedRead) * float64(time.Second)); whole > firstPageLimit {
+	if strain.long == large.Legacy || strain.long == large.Compressed { // other reads end before a cancel could reach them
+		whole := time.Duration(ours.samples.median(strainedRead) * float64(time.Second))
 		err = ours.serve(ctx, gateway, gateway.Addr(), func(s *session) error { return strain.cancelRead(s, whole/2) })
 	}
 	return ours.samples, err
