@@ -37,7 +37,7 @@ const configText = `{
   "telemetry": {"enabled": false},
   "discovery": {"mdns": {"mode": "off"}},
   "models": {"catalogRefresh": {"enabled": false}},
-  "agents": {"defaults": {"model": "openai/gpt-6-astra", "heartbeat": {"every": "0m"}}},
+  "agents": {"defaults": { {{- if .Port}}"model": "openai/gpt-6-astra", {{end}}"heartbeat": {"every": "0m"}}},
   "logging": {"file": "~/openclaw.log"},
   "plugins": {
 {{- if .HasPlugin}}
