@@ -95,6 +95,6 @@ func mebibytes(value float64) string { return rounded(value) + " MiB" }
 
 // rounded keeps three digits, or all those before the point.
 func rounded(value float64) string {
-	decimals := 2 - math.Floor(math.Log10(max(value, 1)))
+	decimals := 2 - math.Floor(math.Log10(max(value, 0.1)))
 	return strconv.FormatFloat(value, 'f', int(max(decimals, 0)), 64)
 }

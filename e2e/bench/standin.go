@@ -32,7 +32,8 @@ var (
 	legacyNext     = &measure{"Legacy 256 MiB: next 20 turns", seconds, 50}
 	paginatedFirst = &measure{"Paginated 256 MiB: first 20 turns", seconds, 2}
 	paginatedNext  = &measure{"Paginated 256 MiB: next 20 turns", seconds, 2.5}
-	keyEcho        = &measure{"Key echo", seconds, 1.5}
+	keyEcho        = &measure{"Key echo, 5 ms between keys", seconds, 1.5}
+	burstEcho      = &measure{"Key echo, no pause between keys", seconds, 1.5}
 	nearOutput     = &measure{"8 MiB of terminal output, loopback", seconds, 2}
 	farOutput      = &measure{"256 KiB of terminal output, 40 ms round trip", seconds, 15}
 )
@@ -40,7 +41,7 @@ var (
 func (b *bench) againstStandIn(ctx context.Context, home *large.Home) error {
 	rows := []*measure{
 		startUp, listedMemory, peakMemory, idleCPU, listPage, titleSearch, walkAll, smallRead,
-		legacyFirst, legacyNext, paginatedFirst, paginatedNext, keyEcho, nearOutput, farOutput,
+		legacyFirst, legacyNext, paginatedFirst, paginatedNext, keyEcho, burstEcho, nearOutput, farOutput,
 	}
 	return b.compare(ctx, home, "Against a stand-in Gateway", rows, func(c *contender) error {
 		gateway := gatewaytest.New(gatewaytest.Options{})

@@ -28,7 +28,9 @@ const (
 	endMark   = "<the end>"
 	interrupt = "\x03"
 
-	keys = 500
+	keys = 200
+	// keyGap lets the node go to sleep between keys, as it does while a person types.
+	keyGap = 5 * time.Millisecond
 	// prints is how often the long output is timed in a round.
 	prints = 3
 )
@@ -84,15 +86,19 @@ func (s *session) measureTerminal() error {
 		if err != nil {
 			return err
 		}
-		return s.samples.repeat(keyEcho, keys, func(i int) (time.Duration, error) {
+		echo := func(i int) (time.Duration, error) {
 			before, sent := len(seen.Output), time.Now()
 			terminal.Input(key(i))
 			seen, err = terminal.Until(s.ctx, func(p gatewaytest.Progress) bool { return len(p.Output) > before })
-			if echo := string(seen.Output[before:]); err == nil && echo != key(i) {
-				err = fmt.Errorf("the key %q came back as %q", key(i), echo)
+			if shown := string(seen.Output[before:]); err == nil && shown != key(i) {
+				err = fmt.Errorf("the key %q came back as %q", key(i), shown)
 			}
 			return seen.At.Sub(sent), err
-		})
+		}
+		return errors.Join(s.samples.repeat(burstEcho, keys, echo), s.samples.repeat(keyEcho, keys, func(i int) (time.Duration, error) {
+			time.Sleep(keyGap)
+			return echo(i)
+		}))
 	})
 	if err != nil {
 		return err
