@@ -4,7 +4,9 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/charmbracelet/x/conpty"
 	"golang.org/x/sys/windows"
@@ -16,6 +18,9 @@ type consoleProcess struct {
 	// These are copies of the console's pipes. Its own are shut as soon as it
 	// closes, which would lose the program's last output.
 	input, output *os.File
+	// readEdges counts the starts and ends of reads, so it is odd during one.
+	readEdges atomic.Int64
+	closed    atomic.Bool
 
 	mu      sync.Mutex
 	console *conpty.ConPty // nil once hung up
@@ -39,6 +44,7 @@ func startProcess(command Command, size Size) (process, error) {
 	go func() {
 		p.wait()
 		p.hangUp()
+		p.releaseReader()
 	}()
 	return p, nil
 }
@@ -73,7 +79,25 @@ func duplicate(pipe uintptr) (*os.File, error) {
 	return os.NewFile(uintptr(copied), "console"), nil
 }
 
-func (p *consoleProcess) Read(buf []byte) (int, error)  { return p.output.Read(buf) }
+func (p *consoleProcess) Read(buf []byte) (int, error) {
+	p.readEdges.Add(1)
+	defer p.readEdges.Add(1)
+	return p.output.Read(buf)
+}
+
+// releaseReader ends a read that gets nothing from a closed console. The pipe's
+// other end is inheritable, so some unrelated process may be keeping it open.
+func (p *consoleProcess) releaseReader() {
+	for !p.closed.Load() {
+		before := p.readEdges.Load()
+		time.Sleep(hangUpGrace)
+		if before%2 == 1 && p.readEdges.Load() == before {
+			p.output.Close()
+			return
+		}
+	}
+}
+
 func (p *consoleProcess) Write(buf []byte) (int, error) { return p.input.Write(buf) }
 
 func (p *consoleProcess) resize(size Size) {
@@ -103,6 +127,7 @@ func (p *consoleProcess) end() {
 
 // Close shuts our pipes first, so that the console has no reader to wait for.
 func (p *consoleProcess) Close() error {
+	p.closed.Store(true)
 	err := errors.Join(p.input.Close(), p.output.Close())
 	p.hangUp()
 	return err

@@ -73,7 +73,21 @@ func startConsole(t *testing.T, role string) process {
 }
 
 func TestConsoleDeliversLastOutputThenStatus(t *testing.T) {
+	checkEcho(t, startConsole(t, "echo"))
+}
+
+func TestOutputEndsThoughItsPipeIsStillHeld(t *testing.T) {
 	p := startConsole(t, "echo")
+	stray, err := duplicate(p.(*consoleProcess).console.OutPipeWriteFd())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stray.Close()
+	checkEcho(t, p)
+}
+
+func checkEcho(t *testing.T, p process) {
+	t.Helper()
 	if _, err := io.WriteString(p, "hello\r"); err != nil {
 		t.Fatal(err)
 	}

@@ -8,6 +8,7 @@ package wine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -84,18 +85,23 @@ func (p prefix) compile(t *testing.T, path, pkg string, verb ...string) {
 	output(t, cmd)
 }
 
-// output goes through a file, since Wine's own services would keep a pipe open.
+// output returns what cmd prints, without Wine's own remarks on standard error.
+// It goes through files, since Wine's services would keep a pipe open.
 func output(t *testing.T, cmd *exec.Cmd) string {
 	t.Helper()
-	file, err := os.Create(filepath.Join(t.TempDir(), "output"))
-	check(t, err)
-	defer file.Close()
-	cmd.Stdout, cmd.Stderr = file, file
+	dir := t.TempDir()
+	stdout, outErr := os.Create(filepath.Join(dir, "stdout"))
+	stderr, errErr := os.Create(filepath.Join(dir, "stderr"))
+	check(t, errors.Join(outErr, errErr))
+	defer stdout.Close()
+	defer stderr.Close()
+	cmd.Stdout, cmd.Stderr = stdout, stderr
 	failure := cmd.Run()
-	text, err := os.ReadFile(file.Name())
+	text, err := os.ReadFile(stdout.Name())
 	check(t, err)
 	if failure != nil {
-		t.Fatalf("%s: %v\n%s", strings.Join(cmd.Args, " "), failure, text)
+		remarks, _ := os.ReadFile(stderr.Name())
+		t.Fatalf("%s: %v\n%s%s", strings.Join(cmd.Args, " "), failure, text, remarks)
 	}
 	return string(text)
 }

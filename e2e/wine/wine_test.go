@@ -36,7 +36,7 @@ func (p prefix) testPackages(t *testing.T) {
 	for _, name := range []string{"pty", "packaging"} {
 		p.compile(t, name+".exe", "codex-node/"+name, "test", "-c")
 		// cmd is the parent that the supervisor watches; a program started from Linux has none.
-		t.Log(output(t, p.tool("wine", "cmd", "/c", `C:\`+name+".exe", "-test.timeout=3m")))
+		t.Log(output(t, p.tool("wine", "cmd", "/c", `C:\`+name+".exe", "-test.timeout=90s")))
 	}
 }
 
