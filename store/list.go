@@ -69,6 +69,12 @@ func (h *Home) rowsOnly(ctx context.Context) (*List, error) {
 // Revision tells whether candidates kept from an earlier List still hold.
 func (l *List) Revision() Revision { return l.revision }
 
+// HeldBytes is about how much memory the threads that have no row take.
+func (l *List) HeldBytes() int {
+	const strayBytes = 600 // with a preview of one line
+	return len(l.strays) * strayBytes
+}
+
 // Read calls each, in order, for about n candidates after a position. It
 // returns the position to go on from, and whether more may follow.
 //

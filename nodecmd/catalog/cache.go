@@ -10,7 +10,8 @@ import (
 )
 
 // maxCacheBytes holds about 70,000 threads with short titles. Those beyond it
-// are read from the database each time.
+// are read from the database each time. Threads without a row, which the store
+// holds anyway, count against it.
 const maxCacheBytes = 24 << 20
 
 // rowCache keeps the stretches of the list that requests have read, for as long
@@ -49,7 +50,7 @@ func (c *rowCache) after(ctx context.Context, list *store.List, position store.P
 		return nil, nil, err
 	}
 	s.last, s.final = last, !more
-	c.keep(list.Revision(), s, size+(cap(s.entries)-len(s.entries)+1)*entryBytes)
+	c.keep(list, s, size+(cap(s.entries)-len(s.entries)+1)*entryBytes)
 	return s, s.entries, nil
 }
 
@@ -67,10 +68,10 @@ func (c *rowCache) find(revision store.Revision, position store.Position) *stret
 	return nil
 }
 
-func (c *rowCache) keep(revision store.Revision, s *stretch, size int) {
+func (c *rowCache) keep(list *store.List, s *stretch, size int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.revision == revision && c.bytes+size <= maxCacheBytes {
+	if c.revision == list.Revision() && list.HeldBytes()+c.bytes+size <= maxCacheBytes {
 		c.stretches = slices.Insert(c.stretches, c.firstAfter(s.start), s)
 		c.bytes += size
 	}
