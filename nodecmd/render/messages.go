@@ -86,7 +86,7 @@ func sleep(d *Doc, item object) {
 func turnEnding(d *Doc, item object) {
 	switch {
 	case item.get("unended").kind() == 't':
-		d.line(phrase(title("Turn has no recorded end")), phrase(words("it was interrupted by a crash, or was part of a review")))
+		d.line(phrase(title("Turn has no recorded end")), phrase(words("Codex lists it as interrupted, as after a crash, a fork or a review")))
 	case item.text("status") == "interrupted":
 		d.line(phrase(alert("Turn interrupted")))
 	default:

@@ -23,7 +23,9 @@ type recordedTurn struct {
 	Error  struct {
 		Message string `json:"message"`
 	} `json:"error"`
-	Items []recordedItem `json:"items"`
+	StartedAt   *int64         `json:"startedAt"`
+	CompletedAt *int64         `json:"completedAt"`
+	Items       []recordedItem `json:"items"`
 }
 
 type recordedItem struct {
@@ -101,6 +103,9 @@ func (turn recordedTurn) factsByID() map[string][]string {
 	}
 	if !strings.HasPrefix(turn.ID, "rollout-") && (turn.Status == "failed" || turn.Status == "interrupted") {
 		facts[turn.ID+":end"] = []string{"Turn " + turn.Status, turn.Error.Message}
+		if turn.Status == "interrupted" && turn.StartedAt != nil && turn.CompletedAt == nil {
+			facts[turn.ID+":end"] = []string{"Turn has no recorded end"}
+		}
 	}
 	return facts
 }
