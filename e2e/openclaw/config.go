@@ -18,7 +18,8 @@ type config struct {
 // configText turns off everything that would call out, and the silent approval
 // of loopback devices, so that pairing goes as it does between two machines.
 // It names the default model, which is never called: with none named, reloading
-// a transcript leads to the page for setting one up.
+// a transcript leads to the page for setting one up. The Gateway then starts a
+// Codex in a home of its own making, which only arguments can keep from calling out.
 const configText = `{
 {{- if .Port}}
   "gateway": {
@@ -44,7 +45,10 @@ const configText = `{
     "allow": ["codex", "device-pair"],
     "entries": {
       {{if .Port}}"device-pair": {"config": {"publicUrl": "ws{{if .TLS}}s{{end}}://127.0.0.1:{{.Port}}"}},{{end}}
-      "codex": {"enabled": true}
+      "codex": {"enabled": true{{if .Port}}, "config": {"appServer": {"args": [
+        "app-server", "--listen", "stdio://", "-c", "analytics.enabled=false",
+        "-c", "features.plugins=false", "-c", "features.remote_plugin=false", "-c", "features.apps=false"
+      ]}}{{end}}}
     },
 {{- end}}
     "slots": {"memory": "none"}
