@@ -20,11 +20,13 @@ type config struct {
 // It names the default model, which is never called: with none named, reloading
 // a transcript leads to the page for setting one up. The Gateway then starts a
 // Codex in a home of its own making, which only arguments can keep from calling out.
+// It counts each new pairing against the address, and tests behind one relay pair
+// more than its usual ten a minute.
 const configText = `{
 {{- if .Port}}
   "gateway": {
     "mode": "local", "bind": "loopback", "port": {{.Port}},
-    "auth": {"mode": "{{.SecretKind}}", "{{.SecretKind}}": "{{.Token}}"},
+    "auth": {"mode": "{{.SecretKind}}", "{{.SecretKind}}": "{{.Token}}", "rateLimit": {"maxAttempts": 1000}},
     "tls": {"enabled": {{.TLS}}, "certPath": "~/cert.pem", "keyPath": "~/key.pem"},
     "cliAgents": {"enabled": true},
     "trustedProxies": [{{if not .DistrustRelay}}"127.0.0.1"{{end}}],
