@@ -78,7 +78,7 @@ func judgeRefusal(e *gatewayError) verdict {
 		v.badCredential = true
 		v.fix = "the setup code has been used or has expired; make another with `openclaw devices join-code`"
 	case code == "AUTH_RATE_LIMITED":
-		v.fix = "too many attempts from this address failed; the node waits until the Gateway allows another"
+		v.fix = "too many attempts from this address, failed ones or new pairings; the node waits until the Gateway allows another"
 		if asked > 0 {
 			v.pause = max(asked, firstBackoff)
 		}

@@ -19,7 +19,7 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	err := newRootCommand().ExecuteContext(ctx)
 	stop()
 	if status, ok := errors.AsType[exitStatus](err); ok {
@@ -29,6 +29,16 @@ func main() {
 		fmt.Fprintln(os.Stderr, "codex-node:", err)
 		os.Exit(1)
 	}
+}
+
+// stopSignals leaves out the hang-up under nohup. It is still caught, or each
+// Codex would inherit the ignoring and sit out the end of its terminal.
+func stopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
 func newRootCommand() *cobra.Command {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -146,6 +147,17 @@ func TestAFullDiskKeepsTheOldState(t *testing.T) {
 	if c := h.connected().Connect; c.Client.DisplayName != "old" || c.Auth.DeviceToken == "" {
 		t.Errorf("with no room, the node connected as %+v", c)
 	}
+}
+
+func TestANodeUnderNohupOutlivesAHangUp(t *testing.T) {
+	h := newNodeHost(t)
+	cmd := h.command("nohup", "codex-node", "run", "--host", h.gateway.Addr())
+	h.check(cmd.Start())
+	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+	node := h.connected()
+	h.check(cmd.Process.Signal(syscall.SIGHUP))
+	node.Cut()
+	h.connected()
 }
 
 func TestASecondNodeOnOneFolderIsRefused(t *testing.T) {
