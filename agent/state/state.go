@@ -105,15 +105,25 @@ func Open(dir string) (*Folder, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("creating the state folder: %w", err)
 	}
-	f := &Folder{Path: dir, lock: flock.New(filepath.Join(dir, lockFile))}
-	if locked, err := f.lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("locking the state folder: %w", err)
-	} else if !locked {
-		return nil, fmt.Errorf("%s: %w; stop it, or give this one its own with --state-dir", dir, ErrLocked)
+	f, err := lockFolder(dir, "stop it, or give this one its own with --state-dir")
+	if err != nil {
+		return nil, err
 	}
 	if err := f.prepare(); err != nil {
 		f.Close()
 		return nil, err
+	}
+	return f, nil
+}
+
+// lockFolder adds the advice to ErrLocked.
+func lockFolder(dir, advice string) (*Folder, error) {
+	f := &Folder{Path: dir, lock: flock.New(filepath.Join(dir, lockFile))}
+	switch locked, err := f.lock.TryLock(); {
+	case err != nil:
+		return nil, fmt.Errorf("locking the state folder: %w", err)
+	case !locked:
+		return nil, fmt.Errorf("%s: %w; %s", dir, ErrLocked, advice)
 	}
 	return f, nil
 }

@@ -19,6 +19,16 @@ type Install struct {
 	plugin  peers.Plugin
 }
 
+// DownloadUsual is Download of the version that can do everything, for a suite
+// that needs nothing else from the cache.
+func DownloadUsual() (*Install, error) {
+	cache, err := peers.Open(context.Background(), os.Stderr)
+	if err != nil {
+		return nil, err
+	}
+	return Download(context.Background(), cache, peers.GatewayVersion)
+}
+
 // Download fetches OpenClaw and its Codex plugin. Nothing after it needs the network.
 func Download(ctx context.Context, cache *peers.Cache, version string) (*Install, error) {
 	program, err := cache.OpenClaw(ctx, version)

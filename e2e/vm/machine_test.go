@@ -5,7 +5,6 @@
 package vm
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -16,7 +15,6 @@ import (
 	"testing"
 
 	"codex-node/e2e/openclaw"
-	"codex-node/e2e/peers"
 	"codex-node/e2e/proc"
 )
 
@@ -28,19 +26,11 @@ func TestMain(m *testing.M) {
 		fmt.Println("skipped: e2e/vm/run builds the machine for these tests")
 		return
 	}
-	status, err := proc.Isolate(func() error { _, err := download(); return err }, m.Run)
+	status, err := proc.Isolate(func() error { _, err := openclaw.DownloadUsual(); return err }, m.Run)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 	}
 	os.Exit(status)
-}
-
-func download() (*openclaw.Install, error) {
-	cache, err := peers.Open(context.Background(), os.Stderr)
-	if err != nil {
-		return nil, err
-	}
-	return openclaw.Download(context.Background(), cache, peers.GatewayVersion)
 }
 
 // machine is the VM, and a Gateway outside it.
@@ -65,7 +55,7 @@ func boot(t *testing.T) *machine {
 	check(t, err)
 	t.Cleanup(m.qemu.Kill)
 
-	install, err := download()
+	install, err := openclaw.DownloadUsual()
 	check(t, err)
 	m.gateway, err = install.StartGateway(t.Context(), t.TempDir(), openclaw.Options{})
 	check(t, err)

@@ -7,7 +7,6 @@
 package wine
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -17,7 +16,6 @@ import (
 	"testing"
 
 	"codex-node/e2e/openclaw"
-	"codex-node/e2e/peers"
 	"codex-node/e2e/proc"
 )
 
@@ -26,7 +24,7 @@ const randomShim = "LIBRARY bcryptprimitives.dll\nEXPORTS\nProcessPrng = advapi3
 
 func TestMain(m *testing.M) {
 	status, err := proc.Isolate(func() error {
-		if _, err := openClaw(); err != nil {
+		if _, err := openclaw.DownloadUsual(); err != nil {
 			return err
 		}
 		_, err := proc.Output(exec.Command("go", "mod", "download"))
@@ -36,14 +34,6 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 	}
 	os.Exit(status)
-}
-
-func openClaw() (*openclaw.Install, error) {
-	cache, err := peers.Open(context.Background(), os.Stderr)
-	if err != nil {
-		return nil, err
-	}
-	return openclaw.Download(context.Background(), cache, peers.GatewayVersion)
 }
 
 // A prefix is one throwaway Windows installation.

@@ -64,7 +64,7 @@ func (p prefix) testCatalog(t *testing.T) {
 
 func (p prefix) testGateway(t *testing.T) {
 	ctx := t.Context()
-	install, err := openClaw()
+	install, err := openclaw.DownloadUsual()
 	check(t, err)
 	gateway, err := install.StartGateway(ctx, t.TempDir(), openclaw.Options{})
 	check(t, err)
