@@ -14,7 +14,7 @@ import (
 	"codex-node/agent/link"
 	"codex-node/agent/state"
 	"codex-node/nodecmd"
-	"codex-node/nodecmd/text"
+	"codex-node/store/text"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"codex-node/nodecmd/text"
+	"codex-node/store/text"
 )
 
 // maxGatewayText bounds what we repeat of a Gateway's words in logs and status.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"codex-node/agent/link"
-	"codex-node/nodecmd/text"
+	"codex-node/store/text"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"codex-node/store/database"
+	"codex-node/store/sqlite"
 )
 
 // NewestKnownSchema is the last migration of the state database that this
@@ -80,14 +80,14 @@ func (d *Diagnosis) note(err error) (failed bool) {
 	return err != nil
 }
 
-func inspect(ctx context.Context, file *database.File, path string) (Database, error) {
+func inspect(ctx context.Context, file *sqlite.File, path string) (Database, error) {
 	state, err := file.Refresh(ctx, path)
 	d := Database{Path: path, Exists: state.Exists}
 	if err == nil && state.Exists && !state.Ready {
-		err = fmt.Errorf("%s is %w: it lacks Codex's tables", path, database.ErrDamaged)
+		err = fmt.Errorf("%s is %w: it lacks Codex's tables", path, sqlite.ErrDamaged)
 	}
 	if err == nil && state.Exists {
-		err = file.Query(ctx, func(r database.Row) { d.Schema = int(r.Int(0)) }, "SELECT max(version) FROM _sqlx_migrations")
+		err = file.Query(ctx, func(r sqlite.Row) { d.Schema = int(r.Int(0)) }, "SELECT max(version) FROM _sqlx_migrations")
 	}
 	return d, err
 }

@@ -8,8 +8,8 @@ import (
 	"iter"
 	"math"
 
-	"codex-node/store/database"
 	"codex-node/store/rollout"
+	"codex-node/store/sqlite"
 	"codex-node/store/stamp"
 )
 
@@ -81,7 +81,7 @@ func (h *Home) Read(ctx context.Context, id string, read func(*History) error) e
 		switch {
 		case !history.mayRetry:
 			return err
-		case database.Kind(err) != nil && !rolloutsOnly:
+		case sqlite.Kind(err) != nil && !rolloutsOnly:
 			// The rollouts hold all that the history database does, so its faults cost only time.
 			h.log.Warn("reading a thread from its rollouts alone", "error", err)
 			rolloutsOnly = true

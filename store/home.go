@@ -14,9 +14,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"codex-node/store/database"
-	"codex-node/store/holders"
+	"codex-node/store/live"
 	"codex-node/store/rollout"
+	"codex-node/store/sqlite"
 )
 
 // What lies in a Codex home. The numbers are fixed in Codex's binaries, which
@@ -52,11 +52,11 @@ type Home struct {
 	log             *slog.Logger
 	held            func(threadID string) (time.Time, bool)
 
-	state, history *database.File
+	state, history *sqlite.File
 	config         parsedFile[config]
 	names          parsedFile[map[string]string]
 	rollouts       *rollout.Cache
-	writers        *holders.Writers
+	writers        *live.Writers
 	origins        memo[bool]     // by rollout: did OpenClaw create it?
 	sightings      memo[sighting] // by rollout: was it there?
 	ancestors      memo[string]   // by rollout id: where the file was last seen
@@ -71,12 +71,12 @@ func Open(options Options) *Home {
 		sqliteHome: options.SQLiteHome,
 		log:        cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		held:       options.Held,
-		state:      database.New("threads"),
-		history:    database.New("thread_turns", "thread_items", "thread_history_projection_state"),
+		state:      sqlite.New("threads"),
+		history:    sqlite.New("thread_turns", "thread_items", "thread_history_projection_state"),
 		config:     parsedFile[config]{path: filepath.Join(dir, configFile), parse: parseConfig},
 		names:      parsedFile[map[string]string]{path: filepath.Join(dir, namesFile), parse: parseNames},
 		rollouts:   rollout.NewCache(),
-		writers:    holders.NewWriters(filepath.Join(dir, sessionsDir)),
+		writers:    live.NewWriters(filepath.Join(dir, sessionsDir)),
 	}
 	h.strays = newStrays(h)
 	return h

@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"codex-node/store/database"
 	"codex-node/store/rollout"
+	"codex-node/store/sqlite"
 )
 
 // link is one rollout's share of a paginated history. A fork or a revert copies
@@ -72,7 +72,7 @@ func (l *List) searchRollout(ctx context.Context, rolloutID, descendant string) 
 		return found != ""
 	}
 	if l.state.Ready { // a fault here only loses a shortcut
-		_ = l.home.state.Query(ctx, func(r database.Row) { matches(rebase(r.Text(0))) },
+		_ = l.home.state.Query(ctx, func(r sqlite.Row) { matches(rebase(r.Text(0))) },
 			"SELECT rollout_path FROM threads WHERE id = ?", rolloutID)
 	}
 	// The likely folders come first. All come twice, so that a file which is

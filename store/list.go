@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"codex-node/store/database"
 	"codex-node/store/rollout"
+	"codex-node/store/sqlite"
 )
 
 // Other requests wait for the database while a batch of threads is read.
@@ -28,7 +28,7 @@ type Revision struct{ config, rows, names, strays uint64 }
 type List struct {
 	home      *Home
 	settings  settings
-	state     database.State
+	state     sqlite.State
 	strays    []*Thread // in list order
 	revision  Revision
 	pageQuery string // chosen on first use

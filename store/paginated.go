@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sort"
 
-	"codex-node/store/database"
 	"codex-node/store/rollout"
+	"codex-node/store/sqlite"
 )
 
 // paginated is a history that Codex has projected into its history database,
@@ -26,7 +26,7 @@ func (l *List) openPaginated(ctx context.Context, file string, rolloutsOnly bool
 	if err != nil {
 		return nil, err
 	}
-	var state database.State
+	var state sqlite.State
 	if !rolloutsOnly {
 		if state, err = l.home.history.Refresh(ctx, filepath.Join(l.settings.dir, historyFile)); err != nil {
 			return nil, err
@@ -150,7 +150,7 @@ type ownedRef struct {
 	turn int
 }
 
-func (s *segment) open(ctx context.Context, state database.State) (err error) {
+func (s *segment) open(ctx context.Context, state sqlite.State) (err error) {
 	if state.Ready {
 		if s.stored, err = s.home.openProjection(ctx, state, s.link); err != nil {
 			return err

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"codex-node/store/database"
+	"codex-node/store/sqlite"
 )
 
 // WithPrefix returns up to n listed threads whose id starts with prefix. The
@@ -32,7 +32,7 @@ func (l *List) rowsWithPrefix(ctx context.Context, prefix string, n int) (thread
 	for more := l.state.Ready; more && len(threads) < n && err == nil; {
 		var batch []Thread
 		limit, count := min(n, MaxBatch), 0
-		err = l.home.state.Query(ctx, func(r database.Row) {
+		err = l.home.state.Query(ctx, func(r sqlite.Row) {
 			var t Thread
 			if l.fill(&t, r) {
 				batch = append(batch, t.clipped())

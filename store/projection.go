@@ -8,8 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"codex-node/store/database"
 	"codex-node/store/rollout"
+	"codex-node/store/sqlite"
 )
 
 const (
@@ -29,8 +29,8 @@ const (
 // columns hold rollout ids.
 type projection struct {
 	link
-	db    *database.File
-	state database.State
+	db    *sqlite.File
+	state sqlite.State
 	// Codex says that it has taken in the rollout up to here.
 	nextOffset, nextOrdinal int64
 	// turnsEnd is the offset at which the last turn ended, or zero if it has not.
@@ -40,10 +40,10 @@ type projection struct {
 }
 
 // openProjection returns nil when the database has no turn of that rollout.
-func (h *Home) openProjection(ctx context.Context, state database.State, link link) (p *projection, err error) {
-	err = h.history.Query(ctx, func(r database.Row) {
+func (h *Home) openProjection(ctx context.Context, state sqlite.State, link link) (p *projection, err error) {
+	err = h.history.Query(ctx, func(r sqlite.Row) {
 		p = &projection{link: link, db: h.history, state: state, nextOffset: r.Int(0), nextOrdinal: r.Int(1), turnsEnd: r.Int(2)}
-		p.unfinishedSince = database.Optional[int64](r, 3)
+		p.unfinishedSince = sqlite.Optional[int64](r, 3)
 	}, `SELECT next_rollout_byte_offset, next_rollout_ordinal, `+state.Column("thread_turns", "rollout_end_byte_offset", "NULL")+`,
 		iif(status = 'inProgress', started_at, NULL)
 		FROM thread_turns LEFT JOIN thread_history_projection_state USING (thread_id)
@@ -61,11 +61,11 @@ func (p *projection) complete(path string) bool {
 }
 
 func (p *projection) turns(ctx context.Context, high int64, n int) (turns []Turn, err error) {
-	err = p.db.Query(ctx, func(r database.Row) {
+	err = p.db.Query(ctx, func(r sqlite.Row) {
 		turn := Turn{
 			ID: r.Text(0), Ordinal: r.Int(1), Status: r.Text(2),
-			StartedAt: database.Optional[int64](r, 4), CompletedAt: database.Optional[int64](r, 5), DurationMs: database.Optional[int64](r, 6),
-			RootTurnID: database.Optional[string](r, 7), ClientTurnID: database.Optional[string](r, 8),
+			StartedAt: sqlite.Optional[int64](r, 4), CompletedAt: sqlite.Optional[int64](r, 5), DurationMs: sqlite.Optional[int64](r, 6),
+			RootTurnID: sqlite.Optional[string](r, 7), ClientTurnID: sqlite.Optional[string](r, 8),
 		}
 		turn.Error = soundObject(r.Bytes(3))
 		turns = append(turns, turn)
@@ -77,7 +77,7 @@ func (p *projection) turns(ctx context.Context, high int64, n int) (turns []Turn
 }
 
 func (p *projection) hasTurn(ctx context.Context, id string) (has bool, err error) {
-	err = p.db.Query(ctx, func(database.Row) { has = true },
+	err = p.db.Query(ctx, func(sqlite.Row) { has = true },
 		"SELECT 1 FROM thread_turns WHERE thread_id = ? AND turn_id = ? AND rollout_ordinal BETWEEN ? AND ?",
 		p.rolloutID, id, p.lower, p.upper-1)
 	return has, err
@@ -103,7 +103,7 @@ func (p *projection) items(ctx context.Context, fallback recovery, rest string, 
 	// so a large item's are left until it is read.
 	small := "iif(octet_length(item_json) <= " + strconv.Itoa(inlineItemBytes) + ", "
 	inlined := 0
-	err = p.db.Query(ctx, func(r database.Row) {
+	err = p.db.Query(ctx, func(r sqlite.Row) {
 		ref := ItemRef{Ordinal: r.Int(0), turnID: r.Text(1), id: r.Text(2), Size: r.Int(3)}
 		var row Item
 		if inlined < inlineTotalBytes {
@@ -125,14 +125,14 @@ func (p *projection) itemColumns(before, after string) string {
 		", " + before + p.state.Column("thread_items", "completed_at_ms", "NULL") + after
 }
 
-func storedItem(r database.Row) Item {
-	return Item{json: r.Bytes(0), startedAtMs: database.Optional[int64](r, 1), completedAtMs: database.Optional[int64](r, 2)}
+func storedItem(r sqlite.Row) Item {
+	return Item{json: r.Bytes(0), startedAtMs: sqlite.Optional[int64](r, 1), completedAtMs: sqlite.Optional[int64](r, 2)}
 }
 
 func (p *projection) read(ctx context.Context, ref ItemRef, row Item, fallback recovery) (Item, error) {
 	if row.json == nil && ref.Size <= maxStoredItemBytes {
 		found := false
-		err := p.db.Query(ctx, func(r database.Row) { row, found = storedItem(r), true },
+		err := p.db.Query(ctx, func(r sqlite.Row) { row, found = storedItem(r), true },
 			"SELECT "+p.itemColumns("", "")+" FROM thread_items WHERE thread_id = ? AND rollout_ordinal = ?", p.rolloutID, ref.Ordinal)
 		if err != nil {
 			return Item{}, err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"codex-node/store/database"
+	"codex-node/store/sqlite"
 )
 
 // The columns of a thread query.
@@ -34,7 +34,7 @@ const (
 // threadQueries is SQL for the schema at hand. Codex adds columns as it grows.
 type threadQueries struct{ page, sparsePage, one, idRange string }
 
-func newThreadQueries(state database.State) threadQueries {
+func newThreadQueries(state sqlite.State) threadQueries {
 	column := func(name, fallback string) string { return state.Column("threads", name, fallback) }
 	var (
 		created = "coalesce(" + column("created_at_ms", "NULL") + ", created_at * 1000)"
@@ -84,7 +84,7 @@ func (l *List) readRows(ctx context.Context, after Position, n int, each func(*T
 	count, size := 0, 0
 	batch, cut := context.WithCancel(ctx)
 	defer cut()
-	err = l.home.state.Query(batch, func(r database.Row) {
+	err = l.home.state.Query(batch, func(r sqlite.Row) {
 		count++
 		if size += len(r.Text(colTitle)) + len(r.Text(colFirstMessage)) + len(r.Text(colPreview)); size > maxBatchBytes {
 			cut()
@@ -111,7 +111,7 @@ func (l *List) choosePageQuery(ctx context.Context) (string, error) {
 		return queries.page, nil
 	}
 	query := queries.sparsePage
-	err := l.home.state.Query(ctx, func(database.Row) { query = queries.page },
+	err := l.home.state.Query(ctx, func(sqlite.Row) { query = queries.page },
 		"SELECT 1 FROM threads WHERE source IN ("+interactiveSources+") LIMIT 1 OFFSET (SELECT coalesce(max(rowid), 0) / 8 FROM threads)")
 	return query, err
 }
@@ -122,19 +122,19 @@ func (l *List) readRow(ctx context.Context, id string) (t *Thread, hasRow bool, 
 	if !l.state.Ready {
 		return nil, false, nil
 	}
-	err = l.home.state.Query(ctx, func(r database.Row) {
+	err = l.home.state.Query(ctx, func(r sqlite.Row) {
 		if t, hasRow = new(Thread), true; !l.fill(t, r) {
 			t = nil
 		}
 	}, newThreadQueries(l.state).one, id)
 	if err == nil && !hasRow {
-		err = l.home.state.Query(ctx, func(database.Row) { hasRow = true }, "SELECT 1 FROM threads WHERE id = ?", id)
+		err = l.home.state.Query(ctx, func(sqlite.Row) { hasRow = true }, "SELECT 1 FROM threads WHERE id = ?", id)
 	}
 	return t, hasRow, err
 }
 
 // fill sets t from a row, and reports whether the row is sound and not hidden.
-func (l *List) fill(t *Thread, r database.Row) bool {
+func (l *List) fill(t *Thread, r sqlite.Row) bool {
 	paginated, knownMode := parseMode(r.Text(colMode))
 	*t = Thread{
 		Ref: Ref{
@@ -179,7 +179,7 @@ func (l *List) rowless(ctx context.Context, ids []string) (map[string]bool, erro
 	if err != nil {
 		return nil, err
 	}
-	return rowless, l.home.state.Query(ctx, func(r database.Row) { rowless[r.Text(0)] = true },
+	return rowless, l.home.state.Query(ctx, func(r sqlite.Row) { rowless[r.Text(0)] = true },
 		"SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM threads WHERE threads.id = value)", string(list))
 }
 
@@ -191,7 +191,7 @@ type census struct {
 }
 
 // recount takes a new census, and reports whether a row may have gone since the old one.
-func (h *Home) recount(ctx context.Context, state database.State, old census) (now census, lost bool, err error) {
+func (h *Home) recount(ctx context.Context, state sqlite.State, old census) (now census, lost bool, err error) {
 	if state.Version <= old.version {
 		return old, false, nil
 	}
@@ -199,7 +199,7 @@ func (h *Home) recount(ctx context.Context, state database.State, old census) (n
 	if !state.Ready {
 		return now, old.rows > 0, nil
 	}
-	err = h.state.Query(ctx, func(r database.Row) {
+	err = h.state.Query(ctx, func(r sqlite.Row) {
 		now.rows, now.lastRowID, now.lastID = r.Int(0), r.Int(1), r.Text(2)
 		lost = now.identity != old.identity || now.rows-r.Int(3) != old.rows || r.Text(4) != old.lastID
 	}, `SELECT (SELECT count(*) FROM threads), (SELECT max(rowid) FROM threads),

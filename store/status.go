@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"codex-node/store/holders"
+	"codex-node/store/live"
 	"codex-node/store/rollout"
 )
 
@@ -56,7 +56,7 @@ func (h *Home) Status(ctx context.Context, id string) Status {
 // open, where the system tells.
 func (h *Home) Holders() map[string]int {
 	held := h.writersByThread(0)
-	maps.Copy(held, holders.OpenLocks(filepath.Join(h.dir, locksDir)).All())
+	maps.Copy(held, live.OpenLocks(filepath.Join(h.dir, locksDir)).All())
 	pids := map[string]int{}
 	for id, holder := range held {
 		if holder.PID > 0 {
@@ -66,8 +66,8 @@ func (h *Home) Holders() map[string]int {
 	return pids
 }
 
-func (h *Home) writersByThread(maxAge time.Duration) map[string]holders.Holder {
-	held := map[string]holders.Holder{}
+func (h *Home) writersByThread(maxAge time.Duration) map[string]live.Holder {
+	held := map[string]live.Holder{}
 	for file, holder := range h.writers.Find(maxAge) {
 		if id, _, ok := parseRolloutName(path.Base(file)); ok {
 			held[id] = holder
@@ -78,8 +78,8 @@ func (h *Home) writersByThread(maxAge time.Duration) map[string]holders.Holder {
 
 // holderView is what one request has learnt of who holds what.
 type holderView struct {
-	locks   *holders.Locks
-	writers map[string]holders.Holder
+	locks   *live.Locks
+	writers map[string]live.Holder
 	maxAge  time.Duration
 }
 
@@ -122,7 +122,7 @@ func (l *List) rowIsRunning(ctx context.Context, ref Ref, since time.Time) bool 
 func (l *List) heldSince(ref Ref) (time.Time, bool) {
 	view := &l.holders
 	if view.locks == nil {
-		view.locks = holders.OpenLocks(l.home.path(locksDir))
+		view.locks = live.OpenLocks(l.home.path(locksDir))
 	}
 	if holder, ok := view.locks.Holder(ref.ID); ok {
 		return holder.Since, true

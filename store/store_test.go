@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"codex-node/store/database"
+	"codex-node/store/sqlite"
 	"codex-node/store/storetest"
 )
 
@@ -107,7 +107,7 @@ func TestDiagnose(t *testing.T) {
 }
 
 func TestDiagnoseFaults(t *testing.T) {
-	for name, want := range map[string]error{stateFile: database.ErrDamaged, historyFile: database.ErrDamaged, configFile: ErrConfig} {
+	for name, want := range map[string]error{stateFile: sqlite.ErrDamaged, historyFile: sqlite.ErrDamaged, configFile: ErrConfig} {
 		dir := t.TempDir()
 		check(t, os.WriteFile(filepath.Join(dir, name), []byte(strings.Repeat("sqlite_home ", 100)), 0o600))
 		if faults := open(t, dir).Diagnose(t.Context()).Faults; len(faults) != 1 || !errors.Is(faults[0], want) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"codex-node/store/database"
+	"codex-node/store/sqlite"
 	"codex-node/store/stamp"
 )
 
@@ -89,7 +89,7 @@ func (s *strays) stop() {
 
 // current returns the strays for a list: all of them where that takes little
 // work, and otherwise those found so far.
-func (s *strays) current(ctx context.Context, state database.State) (findings, error) {
+func (s *strays) current(ctx context.Context, state sqlite.State) (findings, error) {
 	if due, err := s.due(ctx, state); err != nil || !due {
 		return s.findings(), err
 	}
@@ -101,7 +101,7 @@ func (s *strays) current(ctx context.Context, state database.State) (findings, e
 }
 
 // find returns the stray with that id, or nil. It says nil only after a whole sweep.
-func (s *strays) find(ctx context.Context, state database.State, id string) (*Thread, error) {
+func (s *strays) find(ctx context.Context, state sqlite.State, id string) (*Thread, error) {
 	found, err := s.current(ctx, state)
 	if t := found.thread(id); err != nil || t != nil && s.home.newFinder().has(t.file) {
 		return t, err
@@ -117,7 +117,7 @@ func (s *strays) findings() findings {
 }
 
 // due reports whether the findings may be out of date.
-func (s *strays) due(ctx context.Context, state database.State) (bool, error) {
+func (s *strays) due(ctx context.Context, state sqlite.State) (bool, error) {
 	s.mu.Lock()
 	old := s.census
 	s.mu.Unlock()

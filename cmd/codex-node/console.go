@@ -16,7 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
 
-	"codex-node/nodecmd/text"
+	"codex-node/store/text"
 )
 
 // fallbackColumns serves a terminal that was never given a size.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"codex-node/nodecmd/text"
 	"codex-node/pty"
 	"codex-node/store"
-	"codex-node/store/database"
+	"codex-node/store/sqlite"
+	"codex-node/store/text"
 )
 
 const (
@@ -72,13 +72,13 @@ func (e *examination) checkDatabases(d store.Diagnosis) {
 
 func fixFor(fault error) string {
 	switch {
-	case errors.Is(fault, database.ErrLocked):
+	case errors.Is(fault, sqlite.ErrLocked):
 		return "wait, or close the program that holds it; the node recovers by itself"
-	case errors.Is(fault, database.ErrDamaged):
+	case errors.Is(fault, sqlite.ErrDamaged):
 		return "quit Codex, then restore the file from a backup or move it aside with its -wal and -shm; threads are then read from their rollout files"
 	case errors.Is(fault, store.ErrConfig):
 		return "correct config.toml"
-	case errors.Is(fault, database.ErrUnreadable), errors.Is(fault, fs.ErrPermission):
+	case errors.Is(fault, sqlite.ErrUnreadable), errors.Is(fault, fs.ErrPermission):
 		return "let " + userName(os.Geteuid()) + " read it, and write to its folder"
 	}
 	return "check that the disk is mounted, and that Codex itself can list its threads"

@@ -7,7 +7,7 @@ import (
 
 	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/render"
-	"codex-node/nodecmd/text"
+	"codex-node/store/text"
 )
 
 // Only our own words start a line. Whatever the transcript holds comes after one

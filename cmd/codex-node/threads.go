@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"codex-node/nodecmd/catalog"
-	"codex-node/nodecmd/text"
 	"codex-node/store"
+	"codex-node/store/text"
 )
 
 const (

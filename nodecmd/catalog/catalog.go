@@ -15,8 +15,8 @@ import (
 
 	"codex-node/nodecmd/request"
 	"codex-node/store"
-	"codex-node/store/database"
 	"codex-node/store/rollout"
+	"codex-node/store/sqlite"
 )
 
 // The Gateway's limits on strings, in UTF-16 units. It throws away a whole page
@@ -50,7 +50,7 @@ func Explain(err error) error {
 		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
-	switch kind := database.Kind(err); {
+	switch kind := sqlite.Kind(err); {
 	case kind != nil:
 		return request.Unavailable("Codex's database is "+kind.Error(), err)
 	case errors.Is(err, store.ErrNotListed):

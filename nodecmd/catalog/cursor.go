@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/request"
-	"codex-node/nodecmd/text"
 	"codex-node/store"
+	"codex-node/store/text"
 )
 
 // cursorFormat is part of every cursor's scope, so that a Gateway which kept a

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"codex-node/store"
-	"codex-node/store/database"
+	"codex-node/store/sqlite"
 	"codex-node/store/storetest"
 )
 
@@ -115,7 +115,7 @@ func TestLockedDatabase(t *testing.T) {
 	home := storetest.New(t)
 	id := home.Add(storetest.Thread{}).ID
 	home.Close()
-	other, err := sql.Open("sqlite", database.URI(filepath.Join(home.Dir, "state_5.sqlite"), "_pragma=locking_mode(EXCLUSIVE)"))
+	other, err := sql.Open("sqlite", sqlite.URI(filepath.Join(home.Dir, "state_5.sqlite"), "_pragma=locking_mode(EXCLUSIVE)"))
 	check(t, err)
 	_, err = other.ExecContext(t.Context(), "UPDATE threads SET tokens_used = 1")
 	check(t, err)

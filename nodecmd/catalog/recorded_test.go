@@ -14,8 +14,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"codex-node/nodecmd/text"
 	"codex-node/store/storetest"
+	"codex-node/store/text"
 )
 
 // Where our answers for the recorded homes differ from Codex's, on purpose.

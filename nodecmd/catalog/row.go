@@ -5,8 +5,8 @@ import (
 	"unicode"
 	"unique"
 
-	"codex-node/nodecmd/text"
 	"codex-node/store"
+	"codex-node/store/text"
 )
 
 // entry is a thread as the list shows it, kept small enough to hold for all.

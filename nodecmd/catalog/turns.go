@@ -9,9 +9,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/request"
-	"codex-node/nodecmd/text"
 	"codex-node/store"
 	"codex-node/store/jsoncut"
+	"codex-node/store/text"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/render"
 	"codex-node/nodecmd/request"
-	"codex-node/nodecmd/text"
 	"codex-node/store"
+	"codex-node/store/text"
 )
 
 const (

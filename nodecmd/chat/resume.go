@@ -16,9 +16,9 @@ import (
 
 	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/request"
-	"codex-node/nodecmd/text"
 	"codex-node/pty"
 	"codex-node/store"
+	"codex-node/store/text"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"codex-node/nodecmd/text"
+	"codex-node/store/text"
 )
 
 // Doc is one item, laid out. It has at least one block.

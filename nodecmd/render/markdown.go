@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"codex-node/nodecmd/text"
+	"codex-node/store/text"
 )
 
 // The Gateway's limits on an item's text, in bytes of UTF-8.

@@ -11,9 +11,9 @@ import (
 
 	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/render"
-	"codex-node/nodecmd/text"
 	"codex-node/store"
 	"codex-node/store/storetest"
+	"codex-node/store/text"
 )
 
 // recordedTurn is what a reader must find of a turn in Codex's own answer.

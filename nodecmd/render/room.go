@@ -3,7 +3,7 @@ package render
 import (
 	"strings"
 
-	"codex-node/nodecmd/text"
+	"codex-node/store/text"
 )
 
 // room is how much of a tool's text is shown. The Control UI gives up on Markdown

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"codex-node/nodecmd/text"
+	"codex-node/store/text"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"codex-node/store/database"
+	"codex-node/store/sqlite"
 )
 
 // epoch is when the first synthetic thread was made. Each is ten minutes newer
@@ -234,7 +234,7 @@ func (w *writer) exec(query string, args ...any) {
 	}
 	var err error
 	if w.db == nil {
-		w.db, err = sql.Open("sqlite", database.URI(w.path, "_pragma=busy_timeout(10000)&_pragma=synchronous(OFF)"))
+		w.db, err = sql.Open("sqlite", sqlite.URI(w.path, "_pragma=busy_timeout(10000)&_pragma=synchronous(OFF)"))
 		check(w.t, err)
 		w.db.SetMaxOpenConns(1)
 		w.statements = map[string]*sql.Stmt{}

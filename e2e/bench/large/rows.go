@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"codex-node/store/database"
+	"codex-node/store/sqlite"
 )
 
 var historyTables = []string{"thread_turns", "thread_items", "thread_history_projection_state"}
@@ -18,7 +18,7 @@ type transaction struct {
 }
 
 func begin(path string) (transaction, error) {
-	db, err := sql.Open("sqlite", database.URI(path, "_pragma=synchronous(OFF)&_pragma=cache_size(-200000)"))
+	db, err := sql.Open("sqlite", sqlite.URI(path, "_pragma=synchronous(OFF)&_pragma=cache_size(-200000)"))
 	if err != nil {
 		return transaction{}, err
 	}

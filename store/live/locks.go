@@ -1,6 +1,6 @@
-// Package holders finds out which process has a thread open, by looking only.
+// Package live finds out which process has a thread open, by looking only.
 // Even a shared trial lock would make a Codex that is resuming fail.
-package holders
+package live
 
 import (
 	"os"

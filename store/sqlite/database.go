@@ -1,6 +1,6 @@
-// Package database reads a SQLite file that another program owns, and may
+// Package sqlite reads a SQLite file that another program owns, and may
 // change, migrate, lock or replace at any moment.
-package database
+package sqlite
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
-	"modernc.org/sqlite"
+	modernc "modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
 	"codex-node/store/stamp"
@@ -137,7 +137,7 @@ func (f *File) use(ctx context.Context, do func() error) error {
 }
 
 func classify(err error) error {
-	if fault, ok := errors.AsType[*sqlite.Error](err); ok {
+	if fault, ok := errors.AsType[*modernc.Error](err); ok {
 		switch fault.Code() & 0xff {
 		case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL:
 			return ErrLocked
@@ -232,4 +232,4 @@ func (f *File) close() error {
 
 // Without these locks, any close of the file elsewhere in this process would
 // drop SQLite's own. Only Linux has them.
-var useOFDLocks = sync.OnceFunc(func() { _, _ = sqlite.OFDLocking(true) })
+var useOFDLocks = sync.OnceFunc(func() { _, _ = modernc.OFDLocking(true) })

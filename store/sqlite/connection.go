@@ -1,4 +1,4 @@
-package database
+package sqlite
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"modernc.org/sqlite"
+	modernc "modernc.org/sqlite"
 )
 
 // The wait for a lock is in milliseconds, and well inside the Gateway's 8 s.
@@ -80,7 +80,7 @@ func URI(path, query string) string {
 }
 
 func dial(path, options string) (*connection, error) {
-	conn, err := (&sqlite.Driver{}).Open(URI(path, options))
+	conn, err := (&modernc.Driver{}).Open(URI(path, options))
 	if err != nil {
 		return nil, err
 	}

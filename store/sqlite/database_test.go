@@ -1,4 +1,4 @@
-package database_test
+package sqlite_test
 
 import (
 	"errors"
@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"codex-node/store/database"
+	"codex-node/store/sqlite"
 	"codex-node/store/storetest"
 )
 
@@ -18,11 +18,11 @@ func create(t *testing.T, value int) string {
 	return path
 }
 
-func read(t *testing.T, file *database.File, path string) (state database.State, sum int64) {
+func read(t *testing.T, file *sqlite.File, path string) (state sqlite.State, sum int64) {
 	t.Helper()
 	state, err := file.Refresh(t.Context(), path)
 	if err == nil && state.Exists {
-		err = file.Query(t.Context(), func(r database.Row) { sum += r.Int(0) }, "SELECT a FROM t")
+		err = file.Query(t.Context(), func(r sqlite.Row) { sum += r.Int(0) }, "SELECT a FROM t")
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -31,7 +31,7 @@ func read(t *testing.T, file *database.File, path string) (state database.State,
 }
 
 func TestVersionMovesWithCommitsOnly(t *testing.T) {
-	path, file := create(t, 1), database.New("t")
+	path, file := create(t, 1), sqlite.New("t")
 	defer file.Close()
 	first, _ := read(t, file, path)
 	if again, _ := read(t, file, path); again.Version != first.Version {
@@ -48,7 +48,7 @@ func TestVersionMovesWithCommitsOnly(t *testing.T) {
 }
 
 func TestReplacedFile(t *testing.T) {
-	path, file := create(t, 1), database.New()
+	path, file := create(t, 1), sqlite.New()
 	defer file.Close()
 	first, _ := read(t, file, path)
 	if err := os.Rename(create(t, 7), path); err != nil {
@@ -61,7 +61,7 @@ func TestReplacedFile(t *testing.T) {
 
 func TestIdleConnectionIsClosedAndMissesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		path, file := create(t, 1), database.New()
+		path, file := create(t, 1), sqlite.New()
 		defer file.Close()
 		first, _ := read(t, file, path)
 		time.Sleep(time.Minute)
@@ -80,13 +80,13 @@ func TestIdleConnectionIsClosedAndMissesNothing(t *testing.T) {
 }
 
 func TestOnlyReads(t *testing.T) {
-	path, file := create(t, 1), database.New()
+	path, file := create(t, 1), sqlite.New()
 	defer file.Close()
 	if state, _ := read(t, file, path+".missing"); state.Exists {
 		t.Error("a missing file exists")
 	}
 	read(t, file, path)
-	if err := file.Query(t.Context(), func(database.Row) {}, "DELETE FROM t"); !errors.Is(err, database.ErrUnreadable) {
+	if err := file.Query(t.Context(), func(sqlite.Row) {}, "DELETE FROM t"); !errors.Is(err, sqlite.ErrUnreadable) {
 		t.Errorf("a write gave %v", err)
 	}
 	if _, sum := read(t, file, path); sum != 1 {
@@ -95,7 +95,7 @@ func TestOnlyReads(t *testing.T) {
 }
 
 func TestFolderThatCannotBeWritten(t *testing.T) {
-	path, file := create(t, 1), database.New()
+	path, file := create(t, 1), sqlite.New()
 	defer file.Close()
 	dir := filepath.Dir(path)
 	if err := os.Chmod(dir, 0o500); err != nil {
