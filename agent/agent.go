@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"codex-node/agent/config"
 	"codex-node/agent/link"
 	"codex-node/agent/state"
 	"codex-node/nodecmd"
@@ -18,7 +19,6 @@ import (
 )
 
 const (
-	dialTimeout      = 15 * time.Second
 	handshakeTimeout = 20 * time.Second
 	// steadyLink is how long a link must last for the backoff to start afresh.
 	// A Gateway locks out an unapproved node that connects too often.
@@ -29,8 +29,8 @@ var errHandshakeStalled = errors.New("the Gateway did not finish the handshake i
 
 // Options configure an Agent.
 type Options struct {
-	// Secrets are what Configure returned.
-	Secrets Secrets
+	// Secrets are what config.Configure returned.
+	Secrets config.Secrets
 	Version string
 	Log     *slog.Logger
 	// OnChange, if set, is told of each change of state, fix or error. It must not block.
@@ -111,7 +111,7 @@ func (a *Agent) credentials() []credential {
 	secrets := a.options.Secrets
 	var list []credential
 	for _, c := range []credential{
-		{BootstrapToken: secrets.bootstrapToken},
+		{BootstrapToken: secrets.BootstrapToken},
 		{DeviceToken: a.folder.Credentials().DeviceToken},
 		{Token: secrets.Token, Password: secrets.Password},
 	} {
@@ -148,7 +148,7 @@ func (a *Agent) connect(ctx context.Context, auth credential) (lasted time.Durat
 		return 0, err
 	}
 	started := time.Now()
-	a.options.Secrets.bootstrapToken = ""
+	a.options.Secrets.BootstrapToken = ""
 	a.changeCredentials(func(c *state.Credentials) {
 		c.DeviceToken = cmp.Or(greeting.Auth.DeviceToken, c.DeviceToken)
 		a.status.GatewayVersion = text.OneLine(greeting.Server.Version, maxGatewayText)

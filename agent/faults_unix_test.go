@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"codex-node/agent"
+	"codex-node/agent/config"
 	"codex-node/agent/gatewaytest"
 	"codex-node/agent/link/linktest"
 	"codex-node/store/storetest"
@@ -67,7 +68,7 @@ func TestLinkCutsAtRandomMoments(t *testing.T) {
 	d.home.AddTurn(d.thread.ID, storetest.Turn{Prompt: "go", Reply: reply})
 	network := linktest.New(t, d.gateway.Addr(), linktest.Shape{RoundTrip: 2 * time.Millisecond})
 	d.hurry = true
-	d.start(agent.Choices{Host: new(network.Addr())}, sharedSecret)
+	d.start(config.Choices{Host: new(network.Addr())}, sharedSecret)
 	node := d.next()
 	_, pid := d.openEchoer(node)
 	before := measure(t)

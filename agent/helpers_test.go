@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"codex-node/agent"
+	"codex-node/agent/config"
 	"codex-node/agent/gatewaytest"
 	"codex-node/agent/state"
 	"codex-node/nodecmd"
@@ -76,23 +77,23 @@ func setUpDesk(t *testing.T, options gatewaytest.Options, script string, patienc
 }
 
 // address is the choice of the desk's Gateway by host and port.
-func (d *desk) address() agent.Choices { return agent.Choices{Host: new(d.gateway.Addr())} }
+func (d *desk) address() config.Choices { return config.Choices{Host: new(d.gateway.Addr())} }
 
 // start runs a node in place of any earlier one.
-func (d *desk) start(choices agent.Choices, secrets agent.Secrets) {
+func (d *desk) start(choices config.Choices, secrets config.Secrets) {
 	d.t.Helper()
 	if err := d.tryStart(choices, secrets); err != nil {
 		d.t.Fatal(err)
 	}
 }
 
-func (d *desk) tryStart(choices agent.Choices, secrets agent.Secrets) error {
+func (d *desk) tryStart(choices config.Choices, secrets config.Secrets) error {
 	d.stop()
 	folder, err := state.Open(d.stateDir)
 	if err != nil {
 		return err
 	}
-	if secrets, err = agent.Configure(d.ctx, folder, choices, secrets); err != nil {
+	if secrets, err = config.Configure(d.ctx, folder, choices, secrets); err != nil {
 		folder.Close()
 		return err
 	}
@@ -119,7 +120,7 @@ func (d *desk) tryStart(choices agent.Choices, secrets agent.Secrets) error {
 
 func (d *desk) paired() *gatewaytest.Node {
 	d.t.Helper()
-	d.start(agent.Choices{Pair: new(d.gateway.SetupCode())}, agent.Secrets{})
+	d.start(config.Choices{Pair: new(d.gateway.SetupCode())}, config.Secrets{})
 	return d.next()
 }
 

@@ -11,10 +11,11 @@ import (
 	"testing"
 
 	"codex-node/agent"
+	"codex-node/agent/config"
 	"codex-node/agent/gatewaytest"
 )
 
-var sharedSecret = agent.Secrets{Token: gatewaytest.Secret}
+var sharedSecret = config.Secrets{Token: gatewaytest.Secret}
 
 func TestBothApprovalsWithNoRestart(t *testing.T) {
 	d := newDesk(t, gatewaytest.Options{ManualApproval: true}, "")
@@ -32,7 +33,7 @@ func TestBothApprovalsWithNoRestart(t *testing.T) {
 		t.Errorf("got %+v", status)
 	}
 
-	d.start(agent.Choices{}, agent.Secrets{})
+	d.start(config.Choices{}, config.Secrets{})
 	token := d.next().Connect.Auth.DeviceToken
 	d.reaches(agent.Ready)
 	if token == "" || strings.Contains(d.log.String(), token) || strings.Contains(d.stored()+d.log.String(), gatewaytest.Secret) {
@@ -42,8 +43,8 @@ func TestBothApprovalsWithNoRestart(t *testing.T) {
 
 func TestASetupCodeIsUsedOnceAndNeverSaved(t *testing.T) {
 	d := newDesk(t, gatewaytest.Options{ManualApproval: true, TLS: true}, "")
-	pair := agent.Choices{Pair: new(d.gateway.SetupCode())}
-	d.start(pair, agent.Secrets{})
+	pair := config.Choices{Pair: new(d.gateway.SetupCode())}
+	d.start(pair, config.Secrets{})
 	node := d.next()
 	d.reaches(agent.Ready)
 	if strings.Contains(d.stored()+d.log.String(), node.Connect.Auth.BootstrapToken) {
@@ -54,31 +55,31 @@ func TestASetupCodeIsUsedOnceAndNeverSaved(t *testing.T) {
 	if connects := d.gateway.Connects(); len(connects) != 2 || connects[1].Auth.BootstrapToken != "" {
 		t.Errorf("connects: %+v", connects)
 	}
-	d.start(pair, agent.Secrets{}) // the same command line again
+	d.start(pair, config.Secrets{}) // the same command line again
 	d.reaches(agent.Ready)
 }
 
 func TestAJoinURLWithPinAndAccessHeaders(t *testing.T) {
 	var headers syncBuffer
 	d := newDesk(t, gatewaytest.Options{TLS: true, Observe: func(r *http.Request) { fmt.Fprint(&headers, r.Header.Get("CF-Access-Client-Secret"), ";") }}, "")
-	join := agent.Choices{Pair: new(d.gateway.JoinURL()), Fingerprint: new(d.gateway.Fingerprint())}
+	join := config.Choices{Pair: new(d.gateway.JoinURL()), Fingerprint: new(d.gateway.Fingerprint())}
 	mistaken := join
 	mistaken.Commands = &[]string{"typo"}
-	if d.tryStart(mistaken, agent.Secrets{}) == nil {
+	if d.tryStart(mistaken, config.Secrets{}) == nil {
 		t.Fatal("an unknown command was accepted")
 	}
-	d.start(join, agent.Secrets{AccessClientID: "id", AccessClientSecret: "cf"})
+	d.start(join, config.Secrets{AccessClientID: "id", AccessClientSecret: "cf"})
 	d.reaches(agent.Ready)
-	d.start(agent.Choices{}, agent.Secrets{})
+	d.start(config.Choices{}, config.Secrets{})
 	d.reaches(agent.Ready)
 	if got := headers.String(); got != "cf;cf;cf;" {
 		t.Errorf("the join and two connects carried %q", got)
 	}
 
-	d.start(join, agent.Secrets{}) // the same command line again
+	d.start(join, config.Secrets{}) // the same command line again
 	d.reaches(agent.Ready)
 	d.stateDir = t.TempDir()
-	if err := d.tryStart(join, agent.Secrets{}); err == nil || !strings.Contains(err.Error(), "has been used") {
+	if err := d.tryStart(join, config.Secrets{}); err == nil || !strings.Contains(err.Error(), "has been used") {
 		t.Errorf("a spent URL on another node: %v", err)
 	}
 }
@@ -87,14 +88,14 @@ func TestAJoinURLFollowsNoRedirect(t *testing.T) {
 	d := newDesk(t, gatewaytest.Options{}, "")
 	login := httptest.NewServer(http.RedirectHandler(d.gateway.JoinURL(), http.StatusFound))
 	defer login.Close()
-	if err := d.tryStart(agent.Choices{Pair: new(login.URL + "/j/hush")}, agent.Secrets{}); err == nil || !strings.Contains(err.Error(), "redirect") || strings.Contains(err.Error(), "hush") {
+	if err := d.tryStart(config.Choices{Pair: new(login.URL + "/j/hush")}, config.Secrets{}); err == nil || !strings.Contains(err.Error(), "redirect") || strings.Contains(err.Error(), "hush") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestAWrongSecretIsExplained(t *testing.T) {
 	d := newDesk(t, gatewaytest.Options{}, "")
-	d.start(d.address(), agent.Secrets{Token: "wrong"})
+	d.start(d.address(), config.Secrets{Token: "wrong"})
 	if status := d.reaches(agent.Refused); !strings.Contains(status.Fix, "OPENCLAW_GATEWAY_TOKEN") || len(d.gateway.Connects()) != 1 {
 		t.Errorf("after %d connects: %+v", len(d.gateway.Connects()), status)
 	}
@@ -102,7 +103,7 @@ func TestAWrongSecretIsExplained(t *testing.T) {
 
 func TestARotatedTokenIsFetchedWithTheSecretAndTheSameKey(t *testing.T) {
 	d := newDesk(t, gatewaytest.Options{}, "")
-	d.start(d.address(), agent.Secrets{Password: gatewaytest.Secret})
+	d.start(d.address(), config.Secrets{Password: gatewaytest.Secret})
 	first := d.next()
 	d.reaches(agent.Ready)
 	first.Forget()
@@ -118,11 +119,11 @@ func TestTheTokenIsNotSentToAnotherGateway(t *testing.T) {
 	d.reaches(agent.Ready)
 	other := gatewaytest.New(gatewaytest.Options{})
 	defer other.Close()
-	d.start(agent.Choices{Host: new(other.Addr())}, agent.Secrets{})
+	d.start(config.Choices{Host: new(other.Addr())}, config.Secrets{})
 	if d.reaches(agent.Refused); other.Connects()[0].Auth.DeviceToken != "" {
 		t.Error("the token was sent")
 	}
-	d.start(d.address(), agent.Secrets{})
+	d.start(d.address(), config.Secrets{})
 	d.reaches(agent.Ready)
 }
 
@@ -130,7 +131,7 @@ func TestAddedCommandsAreUnconfirmedUntilApproved(t *testing.T) {
 	d := newDesk(t, gatewaytest.Options{}, "")
 	d.paired()
 	d.reaches(agent.Ready)
-	d.start(agent.Choices{AllCommands: new(true)}, agent.Secrets{})
+	d.start(config.Choices{AllCommands: new(true)}, config.Secrets{})
 	node := d.next()
 	if status := d.reaches(agent.Ready); !slices.Contains(status.Unconfirmed, "terminal.upload") || slices.Contains(status.Unconfirmed, listCommand) || status.Fix == "" {
 		t.Errorf("got %+v", status)

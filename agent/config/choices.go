@@ -1,4 +1,4 @@
-package agent
+package config
 
 import (
 	"cmp"
@@ -17,7 +17,7 @@ import (
 	"codex-node/nodecmd"
 )
 
-// Choices are the link and surface flags of one start. A nil field keeps what is saved.
+// Choices are the flags of one start that are saved for the next. A nil field keeps what is saved.
 type Choices struct {
 	Pair                                               *string
 	Host, ContextPath, Fingerprint, Relay, DisplayName *string
@@ -32,7 +32,7 @@ type Choices struct {
 // Preview returns the settings that the choices lead to, dialling nobody. It
 // cannot know the address behind a join URL, and takes the URL's own.
 func (c Choices) Preview(saved state.Settings) (state.Settings, error) {
-	code, join, err := c.invitation()
+	code, join, err := c.readPair()
 	if err != nil {
 		return saved, err
 	}
@@ -42,16 +42,16 @@ func (c Choices) Preview(saved state.Settings) (state.Settings, error) {
 	return c.apply(saved, code)
 }
 
-func (c Choices) invitation() (*setupCode, *url.URL, error) {
+func (c Choices) readPair() (*setupCode, *url.URL, error) {
 	if c.Pair == nil {
 		return nil, nil, nil
 	}
-	return readInvitation(*c.Pair)
+	return parsePair(*c.Pair)
 }
 
 // apply lays the setup code, which may be nil, and then the flags over saved settings.
 func (c Choices) apply(s state.Settings, code *setupCode) (state.Settings, error) {
-	if err := c.applySurface(&s); err != nil {
+	if err := c.applyCommands(&s); err != nil {
 		return s, err
 	}
 	s.DisplayName = strings.TrimSpace(valueOr(c.DisplayName, s.DisplayName))
@@ -62,8 +62,10 @@ func (c Choices) apply(s state.Settings, code *setupCode) (state.Settings, error
 		s.Relay = ""
 	}
 	// A setup code alone keeps a saved relay: the Gateway's own address may be out of reach.
-	if s.Relay = strings.TrimSpace(valueOr(c.Relay, s.Relay)); s.Relay == "" {
-		return s, c.applyAddress(&s, code)
+	s.Relay = strings.TrimSpace(valueOr(c.Relay, s.Relay))
+	if s.Relay == "" {
+		err := c.applyAddress(&s, code)
+		return s, err
 	}
 	if direct {
 		return s, errors.New("--relay takes the place of --host, --port, --tls, --tls-fingerprint and --context-path; give one or the other")
@@ -73,7 +75,7 @@ func (c Choices) apply(s state.Settings, code *setupCode) (state.Settings, error
 	return s, err
 }
 
-func (c Choices) applySurface(s *state.Settings) error {
+func (c Choices) applyCommands(s *state.Settings) error {
 	if c.Commands != nil && valueOr(c.AllCommands, false) {
 		return errors.New("give --commands or --all-commands, not both")
 	}
@@ -113,12 +115,15 @@ func (c Choices) applyAddress(s *state.Settings, code *setupCode) error {
 	if *chosen != *base {
 		addresses = []string{chosen.String()}
 		// A saved pin belongs to the saved Gateway, but a code's holds however it is reached.
-		if chosen.Scheme == "ws" || code == nil && chosen.Host != base.Host {
+		otherGateway := code == nil && chosen.Host != base.Host
+		if chosen.Scheme == "ws" || otherGateway {
 			s.Fingerprint = ""
 		}
 	}
-	if s.Fingerprint = strings.TrimSpace(valueOr(c.Fingerprint, s.Fingerprint)); s.Fingerprint != "" {
-		if s.Fingerprint, err = link.ParseFingerprint(s.Fingerprint); err != nil {
+	s.Fingerprint = strings.TrimSpace(valueOr(c.Fingerprint, s.Fingerprint))
+	if s.Fingerprint != "" {
+		s.Fingerprint, err = link.ParseFingerprint(s.Fingerprint)
+		if err != nil {
 			return err
 		}
 	}
@@ -156,7 +161,8 @@ func (c Choices) override(u url.URL) (*url.URL, error) {
 			}
 			host, port = name, own
 		}
-		if host = strings.Trim(host, "[]"); host == "" || strings.ContainsAny(host, "/@?# ") {
+		host = strings.Trim(host, "[]")
+		if host == "" || strings.ContainsAny(host, "/@?# ") {
 			return nil, errors.New("--host takes a name or an IP address")
 		}
 	}
@@ -183,7 +189,8 @@ func parseGatewayURL(address string) (*url.URL, error) {
 		return nil, fmt.Errorf("the Gateway's address cannot be read: %w", errors.Unwrap(err))
 	}
 	port := "80"
-	if u.Scheme = strings.Replace(u.Scheme, "http", "ws", 1); u.Scheme == "wss" {
+	u.Scheme = strings.Replace(u.Scheme, "http", "ws", 1)
+	if u.Scheme == "wss" {
 		port = "443"
 	}
 	u.Host = net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))

@@ -1,4 +1,4 @@
-package agent
+package config
 
 import (
 	"context"
@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"codex-node/agent/link"
+	"codex-node/store/text"
 )
 
 const (
@@ -33,25 +34,27 @@ type setupCode struct {
 	TLSFingerprint string   `json:"tlsFingerprint"`
 }
 
-// readInvitation reads what was given to --pair: a setup code, or else a URL to
+// parsePair reads what was given to --pair: a setup code, or else a URL to
 // fetch one from. No error repeats the text, which is a secret.
-func readInvitation(text string) (*setupCode, *url.URL, error) {
-	if len(text) > 2*maxSetupCodeBytes {
+func parsePair(pasted string) (*setupCode, *url.URL, error) {
+	if len(pasted) > 2*maxSetupCodeBytes {
 		return nil, nil, errors.New("--pair is far too long for a setup code")
 	}
 	// A terminal or a mail breaks a long code into lines, and chat adds quotes.
-	text = strings.Trim(strings.Join(strings.Fields(text), ""), "\ufeff\"'`<>")
-	scheme, rest, isURL := strings.Cut(text, "://")
-	switch scheme = strings.ToLower(scheme); {
+	pasted = strings.Join(strings.Fields(pasted), "")
+	pasted = strings.Trim(text.TrimBOM(pasted), "\"'`<>")
+	scheme, rest, isURL := strings.Cut(pasted, "://")
+	scheme = strings.ToLower(scheme)
+	switch {
 	case scheme == "https" || scheme == "http":
-		join, err := parseJoinURL(text)
+		join, err := parseJoinURL(pasted)
 		return nil, join, err
 	case scheme+"://" == setupCodePrefix:
-		text = rest
+		pasted = rest
 	case isURL:
 		return nil, nil, errors.New("--pair takes a setup code or an https:// join URL; give a Gateway's address with --host and --port, and a relay's with --relay")
 	}
-	data, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(text, "="))
+	data, err := base64.RawURLEncoding.DecodeString(strings.TrimRight(pasted, "="))
 	if err != nil {
 		return nil, nil, errors.New("--pair is not a setup code or a join URL; check that all of it was copied")
 	}
@@ -59,8 +62,8 @@ func readInvitation(text string) (*setupCode, *url.URL, error) {
 	return code, nil, err
 }
 
-func parseJoinURL(text string) (*url.URL, error) {
-	join, err := url.Parse(text)
+func parseJoinURL(pasted string) (*url.URL, error) {
+	join, err := url.Parse(pasted)
 	if err != nil || join.Hostname() == "" || join.User != nil || !strings.Contains(join.Path, "/j/") {
 		return nil, errors.New("a join URL looks like https://HOST/j/CODE; make one with `openclaw devices join-code`")
 	}

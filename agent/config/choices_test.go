@@ -1,4 +1,4 @@
-package agent
+package config
 
 import (
 	"encoding/base64"
@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
@@ -86,7 +87,7 @@ func TestASetupCodeAsPeoplePasteIt(t *testing.T) {
 	for _, pasted := range []string{
 		clean, "  " + clean + "\r\n", "oc-pair://" + clean, "OC-PAIR://" + clean + "==", "\ufeff" + clean, `"` + clean + `"`, clean[:30] + "\r\n  " + clean[30:],
 	} {
-		if code, _, err := readInvitation(pasted); err != nil || code.URL != "wss://gw.example" || code.BootstrapToken != "hush" {
+		if code, _, err := parsePair(pasted); err != nil || code.URL != "wss://gw.example" || code.BootstrapToken != "hush" {
 			t.Errorf("%q: got %+v, %v", pasted, code, err)
 		}
 	}
@@ -97,7 +98,8 @@ func FuzzInvitation(f *testing.F) {
 	f.Add("oc-pair://"+*encodeCode(`"url":"wss://[::1]/a%2Fb/","urls":["ws://x.local"]`), "wss://a:1/?q#f")
 	f.Add("HTTPS://gw.example/base/j/abc", "https://u:p@gw.example")
 	f.Fuzz(func(t *testing.T, pair, address string) {
-		for _, text := range []*string{&pair, encodeCode(`"url":` + string(appendQuoted(nil, address)))} {
+		quoted, _ := jsontext.AppendQuote(nil, address) // an invalid byte comes out as U+FFFD
+		for _, text := range []*string{&pair, encodeCode(`"url":` + string(quoted))} {
 			settings, err := Choices{Pair: text}.Preview(state.Settings{})
 			if err != nil {
 				continue

@@ -1,4 +1,6 @@
-package agent
+// Package config turns the flags and the environment of one start into saved
+// settings, and into the secrets to connect with.
+package config
 
 import (
 	"context"
@@ -7,7 +9,6 @@ import (
 	"strings"
 
 	"codex-node/agent/link"
-	"codex-node/agent/relay"
 	"codex-node/agent/state"
 )
 
@@ -17,8 +18,8 @@ type Secrets struct {
 	// administrator's credential, so it is never saved.
 	Token, Password                    string
 	AccessClientID, AccessClientSecret string
-
-	bootstrapToken string
+	// BootstrapToken is the setup code's, which Configure fills in. It is good for one connect.
+	BootstrapToken string
 }
 
 // SecretsFrom reads the variables that `openclaw node` reads.
@@ -41,7 +42,7 @@ func Configure(ctx context.Context, folder *state.Folder, choices Choices, secre
 	if err != nil {
 		return secrets, err
 	}
-	code, join, _ := choices.invitation()
+	code, join, _ := choices.readPair()
 	if join != nil {
 		trust := link.Gateway{AccessClientID: secrets.AccessClientID, AccessClientSecret: secrets.AccessClientSecret}
 		if preview.Relay == "" {
@@ -59,13 +60,16 @@ func Configure(ctx context.Context, folder *state.Folder, choices Choices, secre
 		return secrets, err
 	}
 	if code != nil {
-		secrets.bootstrapToken = code.BootstrapToken
+		secrets.BootstrapToken = code.BootstrapToken
 	}
 	if err := folder.SaveSettings(settings); err != nil {
 		return secrets, err
 	}
+	if secrets.AccessClientID == "" || settings.Relay != "" {
+		return secrets, nil
+	}
 	// Access credentials are for the origin that the user named, not one that a reply names.
-	if secrets.AccessClientID == "" || settings.Relay != "" || join != nil && !sameOrigin(preview.Gateway, settings.Gateway) {
+	if join != nil && !sameOrigin(preview.Gateway, settings.Gateway) {
 		return secrets, nil
 	}
 	credentials := folder.Credentials()
@@ -79,34 +83,16 @@ func sameOrigin(a, b string) bool {
 	return errFirst == nil && errSecond == nil && first.Scheme == second.Scheme && first.Host == second.Host
 }
 
-// Dial opens a connection to the saved Gateway. It says nothing there, so it
-// does not disturb a running node.
-func Dial(ctx context.Context, saved *state.Saved) (link.Conn, error) {
-	settings := saved.Settings
-	if settings.Relay != "" {
-		address, err := relay.ParseAddress(settings.Relay)
-		if err != nil {
-			return nil, &link.SetupError{Err: err}
-		}
-		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
-		defer cancel()
-		return relay.Dial(ctx, address)
-	}
-	var firstErr error
+// Gateways returns the saved Gateway at each of its addresses, best first.
+func Gateways(saved *state.Saved) []link.Gateway {
+	settings, credentials := saved.Settings, saved.Credentials()
+	var gateways []link.Gateway
 	for _, address := range append([]string{settings.Address()}, settings.Alternatives...) {
 		gateway := link.Gateway{URL: address, Fingerprint: settings.Fingerprint, AllowPlaintext: settings.AllowPlaintext}
-		if credentials := saved.Credentials(); sameOrigin(address, settings.Address()) {
+		if sameOrigin(address, settings.Address()) {
 			gateway.AccessClientID, gateway.AccessClientSecret = credentials.AccessClientID, credentials.AccessClientSecret
 		}
-		attempt, cancel := context.WithTimeout(ctx, dialTimeout)
-		conn, err := link.Dial(attempt, gateway)
-		cancel()
-		if err == nil {
-			return conn, nil
-		}
-		if firstErr == nil {
-			firstErr = err
-		}
+		gateways = append(gateways, gateway)
 	}
-	return nil, firstErr
+	return gateways
 }
