@@ -118,7 +118,13 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func isRunning(pid int) bool { return unix.Kill(pid, 0) == nil && !isZombie(pid) }
+// isRunning is false for a zombie, which an init process may be slow to collect.
+func isRunning(pid int) bool {
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	return unix.Kill(pid, 0) == nil && !strings.Contains(string(stat), ") Z")
+}
+
+func signal(pid int, which unix.Signal) { _ = unix.Kill(pid, which) }
 
 func awaitGone(t *testing.T, pids ...int) {
 	t.Helper()

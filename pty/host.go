@@ -102,7 +102,7 @@ func (h *Host) tryAttach(ctx context.Context, request Request, v *Viewer) (endin
 		}
 		return nil, ErrTooMany
 	}
-	process, err := startProcess(request.Command, request.Size)
+	process, err := startDevice(request.Command, request.Size)
 	if err != nil {
 		return nil, err
 	}
@@ -174,7 +174,7 @@ func (h *Host) EndAll(why string) {
 		t.mu.Unlock()
 	}
 	// A program that no signal can end must not keep the node from stopping.
-	patience := time.After(3 * hangUpGrace)
+	patience := time.After(6 * time.Second)
 	for _, t := range terminals {
 		select {
 		case <-t.gone:

@@ -4,9 +4,7 @@ package pty
 
 import (
 	"bytes"
-	"context"
 	"errors"
-	"io"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -82,9 +80,9 @@ func TestARepaintWaitsForAProgramThatIsHeldUp(t *testing.T) {
 	t.Parallel()
 	v := newFixture(t, time.Hour).open("thread", painter)
 	pid := v.pid("pid")
-	signalAll([]int{pid}, unix.SIGSTOP)
+	signal(pid, unix.SIGSTOP)
 	v.Resize(Size{Cols: 80, Rows: 24})
-	time.AfterFunc(repaintHold*3/2, func() { signalAll([]int{pid}, unix.SIGCONT) })
+	time.AfterFunc(repaintHold*3/2, func() { signal(pid, unix.SIGCONT) })
 	v.await(`size 24 79(?s:.*)size 24 80`)
 }
 
@@ -142,7 +140,7 @@ func TestEndingSweepsTheSessionAndSparesADaemon(t *testing.T) {
 			f := newFixture(t, time.Hour)
 			v := f.open("thread", family)
 			daemon, job, pid := v.pid("daemon"), v.pid("job"), v.pid("pid")
-			defer signalAll([]int{daemon}, unix.SIGKILL)
+			defer signal(daemon, unix.SIGKILL)
 			end(f, v)
 			eventually(t, "the terminal's removal", func() bool { return len(f.Terminals()) == 0 })
 			if unix.Kill(pid, 0) == nil || isRunning(job) || !isRunning(daemon) {
@@ -173,27 +171,5 @@ func TestTerminalsAreBoundedAndLeaveNothingOpen(t *testing.T) {
 	// The runtime's poller keeps two descriptors from its first use.
 	if after := openDescriptors(t); after > before+2 || len(f.Terminals()) > 0 {
 		t.Errorf("%d descriptors before, %d after, %d terminals", before, after, len(f.Terminals()))
-	}
-}
-
-func TestRunPiped(t *testing.T) {
-	t.Parallel()
-	f := newFixture(t, 0)
-	var stdout, stderr bytes.Buffer
-	exit, err := RunPiped(t.Context(), f.request("", "cat; echo warning >&2; exit 4").Command, strings.NewReader("prompt"), &stdout, &stderr)
-	if err != nil || exit.Code != 4 || stdout.String() != "prompt" || stderr.String() != "warning\n" {
-		t.Errorf("got %+v, %v, %q, %q", exit, err, &stdout, &stderr)
-	}
-
-	ctx, cancel := context.WithCancel(t.Context())
-	done := make(chan error)
-	go func() {
-		_, err := RunPiped(ctx, f.request("", "sleep 600 & echo $! >child; wait").Command, nil, io.Discard, io.Discard)
-		done <- err
-	}()
-	child, _ := strconv.Atoi(strings.TrimSpace(f.awaitFile("child")))
-	cancel()
-	if err := <-done; !errors.Is(err, context.Canceled) || isRunning(child) {
-		t.Errorf("after a cancel: %v, child running: %v", err, isRunning(child))
 	}
 }

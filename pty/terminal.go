@@ -19,7 +19,7 @@ const (
 // terminal is one running program and its current viewer, if any.
 type terminal struct {
 	host       *Host
-	process    process
+	process    device
 	request    Request
 	started    time.Time
 	inputReady chan struct{}
@@ -42,7 +42,7 @@ type terminal struct {
 	enters          []time.Time
 }
 
-func newTerminal(host *Host, process process, request Request) *terminal {
+func newTerminal(host *Host, process device, request Request) *terminal {
 	return &terminal{
 		host: host, process: process, request: request, started: time.Now(),
 		inputReady: make(chan struct{}, 1), closed: make(chan struct{}), gone: make(chan struct{}),
@@ -54,7 +54,7 @@ func newTerminal(host *Host, process process, request Request) *terminal {
 func (t *terminal) run() {
 	t.workers.Go(t.feedInput)
 	t.pumpOutput()
-	exit := t.process.wait()
+	exit := t.process.Wait()
 
 	t.mu.Lock()
 	t.ending = true
@@ -185,7 +185,7 @@ func (t *terminal) moveTo(thread string) {
 func (t *terminal) info() Info {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	info := Info{Thread: t.thread, Request: t.request, Started: t.started, Enters: slices.Clone(t.enters), Owns: t.process.owns}
+	info := Info{Thread: t.thread, Request: t.request, Started: t.started, Enters: slices.Clone(t.enters), Owns: t.process.Owns}
 	if t.viewer != nil {
 		info.Way = t.viewer.way
 	}

@@ -1,4 +1,4 @@
-package pty
+package process
 
 import (
 	"fmt"
@@ -12,10 +12,10 @@ import (
 // maxShims bounds a chain of batch files. Yarn's is the longest, with two.
 const maxShims = 4
 
-// pastShims replaces a package manager's batch file with the program that it
+// ResolveShims replaces a package manager's batch file with the program that it
 // would start. Windows hands a batch file to cmd.exe, which would run what
 // follows an & in a first message as a command.
-func (c Command) pastShims() (Command, error) {
+func (c Command) ResolveShims() (Command, error) {
 	named := c.Path
 	for range maxShims {
 		switch strings.ToLower(filepath.Ext(c.Path)) {
@@ -55,7 +55,7 @@ func shimTarget(script string) (target string, found bool) {
 		}
 		word := before[strings.LastIndexByte(before, '"')+1:]
 		for _, ownFolder := range []string{"%dp0%", "%~dp0"} {
-			if target, found = strings.CutPrefix(word, ownFolder); found {
+			if target, ok := strings.CutPrefix(word, ownFolder); ok {
 				return target, true
 			}
 		}

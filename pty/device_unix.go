@@ -10,19 +10,21 @@ import (
 
 	creack "github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"codex-node/pty/process"
 )
 
 // maxDrainBytes is more than any system buffers in a terminal, so output beyond
 // it comes from something that outlived the program.
 const maxDrainBytes = 1 << 20
 
-type unixProcess struct {
-	*session
+type unixDevice struct {
+	*process.Group
 	*os.File // the master side
 	drained  int
 }
 
-func startProcess(command Command, size Size) (process, error) {
+func startDevice(command process.Command, size Size) (device, error) {
 	blocking, slave, err := creack.Open()
 	if err != nil {
 		return nil, err
@@ -32,21 +34,22 @@ func startProcess(command Command, size Size) (process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &unixProcess{File: master}
-	p.resize(size)
+	d := &unixDevice{File: master}
+	d.resize(size)
 
-	cmd := command.inNewSession()
+	cmd := command.Cmd()
 	cmd.SysProcAttr.Setctty = true
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = slave, slave, slave
-	if p.session, err = startSession(cmd); err != nil {
+	d.Group, err = process.Start(cmd)
+	if err != nil {
 		master.Close()
 		return nil, err
 	}
 	go func() {
-		p.wait()
+		d.Wait()
 		_ = master.SetReadDeadline(time.Unix(1, 0)) // sends Read on to drain; fails only once closed
 	}()
-	return p, nil
+	return d, nil
 }
 
 // pollable swaps a blocking file for one whose reads Close and deadlines can interrupt.
@@ -63,30 +66,32 @@ func pollable(file *os.File) (*os.File, error) {
 	return os.NewFile(uintptr(fd), file.Name()), nil
 }
 
-func (p *unixProcess) Read(buf []byte) (int, error) {
-	n, err := p.File.Read(buf)
+func (d *unixDevice) Read(buf []byte) (int, error) {
+	n, err := d.File.Read(buf)
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		return n, err
 	}
 	// The program has exited, so all it wrote can be had without waiting.
-	p.control(func(fd int) { n, _ = unix.Read(fd, buf) })
-	if n <= 0 || p.drained > maxDrainBytes {
+	d.control(func(fd int) { n, _ = unix.Read(fd, buf) })
+	if n <= 0 || d.drained > maxDrainBytes {
 		return 0, io.EOF
 	}
-	p.drained += n
+	d.drained += n
 	return n, nil
 }
 
-func (p *unixProcess) resize(size Size) {
-	p.control(func(fd int) {
+func (d *unixDevice) resize(size Size) {
+	d.control(func(fd int) {
 		// This fails only on a terminal that has been hung up.
 		_ = unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(size.Cols), Row: uint16(size.Rows)})
 	})
 }
 
+func (d *unixDevice) end() { d.End(process.HangUpGrace) }
+
 // control runs use on the master's descriptor, unless that is closed.
-func (p *unixProcess) control(use func(fd int)) {
-	if raw, err := p.SyscallConn(); err == nil {
+func (d *unixDevice) control(use func(fd int)) {
+	if raw, err := d.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { use(int(fd)) })
 	}
 }
