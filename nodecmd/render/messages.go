@@ -3,13 +3,15 @@ package render
 import (
 	"strings"
 	"unicode"
+
+	"codex-node/store/rawjson"
 )
 
 const emptyMessage = "(empty message)"
 
-func userMessage(d *Doc, item object) {
+func userMessage(d *Doc, item rawjson.Object) {
 	var lines []string
-	for part := range item.first("content", "text").list() {
+	for part := range listOf(item.Get("content").Or(item.Get("text"))) {
 		if line := strings.TrimSpace(userPart(part)); line != "" {
 			lines = append(lines, line)
 		}
@@ -17,22 +19,22 @@ func userMessage(d *Doc, item object) {
 	d.prose(strings.Join(lines, "\n"), emptyMessage)
 }
 
-func userPart(part value) string {
-	if part.kind() != '{' {
-		return part.text()
+func userPart(part rawjson.Value) string {
+	if !part.IsObject() {
+		return textOf(part)
 	}
-	fields := part.object()
-	switch kind := fields.text("type"); {
+	fields := part.Object()
+	switch kind := field(fields, "type"); {
 	case kind == "image", kind == "localImage":
 		return "[Image attachment]"
 	case kind == "audio", kind == "localAudio", kind == "local_audio":
 		return "[Audio attachment]"
 	case kind == "skill":
-		return prefixed("$", fields.text("name"))
+		return prefixed("$", field(fields, "name"))
 	case kind == "mention":
-		return prefixed("@", fields.text("name"))
-	case kind == "text", !fields.get("text").absent():
-		return fields.text("text")
+		return prefixed("@", field(fields, "name"))
+	case kind == "text", !fields.Get("text").IsNull():
+		return field(fields, "text")
 	}
 	return "[Attachment]"
 }
@@ -44,68 +46,68 @@ func prefixed(sign, name string) string {
 	return sign + strings.TrimSpace(name)
 }
 
-func agentMessage(d *Doc, item object) {
-	d.prose(item.get("text").prose(), emptyMessage)
+func agentMessage(d *Doc, item rawjson.Object) {
+	d.prose(proseOf(item.Get("text")), emptyMessage)
 }
 
-func reasoning(d *Doc, item object) {
-	thoughts := item.get("summary").prose()
+func reasoning(d *Doc, item rawjson.Object) {
+	thoughts := proseOf(item.Get("summary"))
 	if thoughts == "" {
-		thoughts = item.first("content", "text").prose()
+		thoughts = proseOf(item.Get("content").Or(item.Get("text")))
 	}
 	d.prose(thoughts, "(no summary recorded)")
 }
 
-func plan(d *Doc, item object) {
+func plan(d *Doc, item rawjson.Object) {
 	d.line(phrase(title("Plan")))
-	d.prose(item.get("text").prose(), "")
+	d.prose(proseOf(item.Get("text")), "")
 }
 
-func enteredReviewMode(d *Doc, item object) {
-	d.line(phrase(title("Review started")), phrase(literal(item.get("review").prose())))
+func enteredReviewMode(d *Doc, item rawjson.Object) {
+	d.line(phrase(title("Review started")), phrase(literal(proseOf(item.Get("review")))))
 }
 
-func exitedReviewMode(d *Doc, item object) {
+func exitedReviewMode(d *Doc, item rawjson.Object) {
 	d.line(phrase(title("Review finished")))
-	d.prose(item.get("review").prose(), "")
+	d.prose(proseOf(item.Get("review")), "")
 }
 
-func contextCompaction(d *Doc, _ object) {
+func contextCompaction(d *Doc, _ rawjson.Object) {
 	d.line(phrase(title("Context compacted")), phrase(words("Codex went on from a summary of the turns above")))
 }
 
-func hookPrompt(d *Doc, item object) {
+func hookPrompt(d *Doc, item rawjson.Object) {
 	d.line(phrase(title("Prompt from a hook")))
-	d.code("", item.get("fragments").prose(), outputRoom)
+	d.code("", proseOf(item.Get("fragments")), outputLimit)
 }
 
-func sleep(d *Doc, item object) {
+func sleep(d *Doc, item rawjson.Object) {
 	d.line(phrase(title("Waited")), duration(item))
 }
 
-func turnEnding(d *Doc, item object) {
+func turnEnding(d *Doc, item rawjson.Object) {
 	switch {
-	case item.get("unended").kind() == 't':
+	case item.Get("unended").IsTrue():
 		d.line(phrase(title("Turn has no recorded end")), phrase(words("Codex lists it as interrupted, as after a crash, a fork or a review")))
-	case item.text("status") == "interrupted":
+	case field(item, "status") == "interrupted":
 		d.line(phrase(alert("Turn interrupted")))
 	default:
 		d.line(phrase(alert("Turn failed")))
 	}
-	d.failure(item.get("error"))
+	d.failure(item.Get("error"))
 }
 
-func recordedError(d *Doc, item object) {
+func recordedError(d *Doc, item rawjson.Object) {
 	d.line(phrase(alert("Error")))
-	d.failure(item.get("message"))
+	d.failure(item.Get("message"))
 }
 
 // failure adds an error's message and details, or else all that it holds.
-func (d *Doc) failure(err value) {
-	fields := err.object()
-	message := strings.TrimSpace(fields.text("message") + "\n" + fields.text("additionalDetails"))
-	if err.kind() == '"' {
-		message = strings.TrimSpace(err.text())
+func (d *Doc) failure(err rawjson.Value) {
+	fields := err.Object()
+	message := strings.TrimSpace(field(fields, "message") + "\n" + field(fields, "additionalDetails"))
+	if err.IsString() {
+		message = strings.TrimSpace(textOf(err))
 	}
 	switch {
 	case message == "":
@@ -113,23 +115,23 @@ func (d *Doc) failure(err value) {
 	case len(message) <= maxLiteralBytes && !strings.ContainsAny(message, "\r\n"):
 		d.line(phrase(literal(message))) // which wraps in the sidebar, unlike a fence
 	default:
-		d.code("", message, outputRoom)
+		d.code("", message, outputLimit)
 	}
 }
 
 // unknownItem shows an item from a later Codex by its type and fields.
-func unknownItem(d *Doc, item object) {
-	heading := phrase(title("Codex item"), literal(item.text("type")))
+func unknownItem(d *Doc, item rawjson.Object) {
+	heading := phrase(title("Codex item"), literal(field(item, "type")))
 	d.line(heading, outcome(item), duration(item))
 	var fields strings.Builder
-	for _, field := range item {
-		switch field.name {
+	for _, member := range item {
+		switch string(member.Name) {
 		case "type", "id", "status", "durationMs", "startedAtMs", "completedAtMs":
 		default:
-			if s := strings.TrimRightFunc(field.value.text(), unicode.IsSpace); s != "" {
-				writeAll(&fields, field.name, ": ", s, "\n")
+			if s := strings.TrimRightFunc(textOf(member.Value), unicode.IsSpace); s != "" {
+				writeAll(&fields, string(member.Name), ": ", s, "\n")
 			}
 		}
 	}
-	d.code("", fields.String(), outputRoom)
+	d.code("", fields.String(), outputLimit)
 }

@@ -8,8 +8,12 @@
 package render
 
 import (
+	"bytes"
+
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"codex-node/store/rawjson"
 )
 
 // The transcript types. There is no toolResult, which the Control UI cuts at 500
@@ -39,9 +43,9 @@ func Item(raw jsontext.Value) Entry {
 }
 
 func layOut(raw jsontext.Value) Doc {
-	item := value(raw).object()
-	doc := Doc{ID: item.text("id"), Type: Other}
-	if kind, known := kinds[item.text("type")]; known {
+	item := rawjson.Value(bytes.TrimSpace(raw)).Object()
+	doc := Doc{ID: field(item, "id"), Type: Other}
+	if kind, known := kinds[field(item, "type")]; known {
 		doc.Type = kind.transcriptType
 		kind.layOut(&doc, item)
 	} else {
@@ -52,7 +56,7 @@ func layOut(raw jsontext.Value) Doc {
 
 var kinds = map[string]struct {
 	transcriptType string
-	layOut         func(*Doc, object)
+	layOut         func(*Doc, rawjson.Object)
 }{
 	"userMessage":         {UserMessage, userMessage},
 	"agentMessage":        {AgentMessage, agentMessage},

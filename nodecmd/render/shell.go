@@ -4,83 +4,85 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"codex-node/store/rawjson"
 )
 
-// minDiffRoomBytes is the least that is worth showing of a diff. Where a change
+// minDiffBytes is the least that is worth showing of a diff. Where a change
 // touches so many files that each would get less, only the paths are shown.
-const minDiffRoomBytes = 160
+const minDiffBytes = 160
 
 var commandSources = map[string]string{
 	"userShell":              "run by the user",
 	"unifiedExecInteraction": "input to a running command",
 }
 
-func commandExecution(d *Doc, item object) {
-	d.code("sh", commandLine(item.get("command")), commandRoom)
+func commandExecution(d *Doc, item rawjson.Object) {
+	d.code("sh", commandLine(item.Get("command")), commandLimit)
 	if len(d.Blocks) == 0 {
 		d.line(phrase(title("Shell command")))
 	}
-	source := phrase(words(commandSources[item.text("source")]))
-	d.line(outcome(item), exitCode(item.get("exitCode")), duration(item), source)
-	d.code("", item.text("aggregatedOutput"), outputRoom)
-	d.failure(item.get("error"))
+	source := phrase(words(commandSources[field(item, "source")]))
+	d.line(outcome(item), exitCode(item.Get("exitCode")), duration(item), source)
+	d.code("", field(item, "aggregatedOutput"), outputLimit)
+	d.failure(item.Get("error"))
 }
 
 // commandLine also takes the list of arguments that older records hold.
-func commandLine(command value) string {
+func commandLine(command rawjson.Value) string {
 	var args []string
-	for arg := range command.list() {
-		args = append(args, arg.text())
+	for arg := range listOf(command) {
+		args = append(args, textOf(arg))
 	}
 	return strings.Join(args, " ")
 }
 
-func exitCode(code value) []Span {
-	if _, isNumber := code.number(); isNumber && len(code) <= len("-2147483648") {
+func exitCode(code rawjson.Value) []Span {
+	if _, isNumber := code.Float(); isNumber && len(code) <= len("-2147483648") {
 		return phrase(words("exit code " + string(code)))
 	}
-	return labelled("exit code", code.text())
+	return labelled("exit code", textOf(code))
 }
 
 type change struct {
 	kind, path, movedTo, diff string
 }
 
-func fileChange(d *Doc, item object) {
+func fileChange(d *Doc, item rawjson.Object) {
 	var changes []change
-	for entry := range item.get("changes").list() {
+	for entry := range listOf(item.Get("changes")) {
 		changes = append(changes, parseChange(entry))
 	}
 	status := outcome(item)
 	if status != nil || len(changes) == 0 {
 		d.line(phrase(title("Change to "+count(len(changes), "file"))), status)
 	}
-	share := diffShare(changes)
+	share := diffLimit(changes)
 	for _, c := range changes {
 		heading := slices.Concat(phrase(title(c.verb(status == nil)), literal(c.path)), labelled("to", c.movedTo))
 		d.line(heading, c.lineCounts())
-		if share.bytes >= minDiffRoomBytes {
+		if share.bytes >= minDiffBytes {
 			d.code("diff", c.diff, share)
 		}
 	}
-	if share.bytes < minDiffRoomBytes {
+	if share.bytes < minDiffBytes {
 		d.line(phrase(words("(diffs omitted: too many files)")))
 	}
-	d.section("Error", func() { d.failure(item.get("error")) })
+	d.section("Error", func() { d.failure(item.Get("error")) })
 }
 
-func parseChange(entry value) change {
-	fields := entry.object()
-	kind := fields.get("kind")
-	details := kind.object()
+func parseChange(entry rawjson.Value) change {
+	fields := entry.Object()
+	kind := fields.Get("kind")
+	details := kind.Object()
 	c := change{
-		kind:    kind.or(details.get("type")).text(),
-		path:    fields.text("path"),
-		movedTo: details.first("move_path", "movePath").text(),
-		diff:    fields.text("diff"),
+		kind:    textOf(details.Get("type").Or(kind)),
+		path:    field(fields, "path"),
+		movedTo: textOf(details.Get("move_path").Or(details.Get("movePath"))),
+		diff:    field(fields, "diff"),
 	}
 	if fields == nil {
-		c.path = entry.text()
+		c.path = textOf(entry)
 	}
 	// For a new or deleted file Codex records the content, not a diff.
 	switch c.kind {
@@ -131,21 +133,14 @@ func (c change) lineCounts() (counts []Span) {
 	return counts
 }
 
-// diffShare is the most room that each diff can have. What the paths and the
-// small diffs leave of patchRoom is split among the large ones.
-func diffShare(changes []change) room {
-	const wordsPerChange = 64 // bytes, with the fence
-	left, sizes := patchRoom.bytes, make([]int, len(changes))
+// diffLimit is how much of each diff is shown. What the paths and the small diffs
+// leave of patchLimit is split among the large ones.
+func diffLimit(changes []change) limit {
+	const headingBytes = 64 // of our words and the fence around each diff
+	left, sizes := patchLimit.bytes, make([]int, len(changes))
 	for i, c := range changes {
-		left -= len(c.path) + len(c.movedTo) + wordsPerChange
+		left -= len(c.path) + len(c.movedTo) + headingBytes
 		sizes[i] = len(c.diff)
 	}
-	slices.Sort(sizes)
-	for i, size := range sizes {
-		if share := left / (len(sizes) - i); size > share {
-			return room{bytes: share, lines: patchRoom.lines}
-		}
-		left -= size
-	}
-	return patchRoom
+	return limit{bytes: min(rawjson.FairShare(sizes, left), patchLimit.bytes), lines: patchLimit.lines}
 }

@@ -3,57 +3,60 @@ package render
 import (
 	"slices"
 	"strings"
+
+	"codex-node/store/rawjson"
 )
 
 // maxQueries is far more than one web search holds, and keeps its line within an
 // item's limit.
 const maxQueries = 32
 
-func mcpToolCall(d *Doc, item object) {
-	heading := slices.Concat(phrase(title("MCP tool"), literal(item.text("tool"))), labelled("on", item.text("server")))
+func mcpToolCall(d *Doc, item rawjson.Object) {
+	heading := slices.Concat(phrase(title("MCP tool"), literal(field(item, "tool"))), labelled("on", field(item, "server")))
 	d.line(heading, outcome(item), duration(item))
-	d.data(item.get("arguments"))
-	result := item.get("result")
-	fields := result.object()
-	switch content := contentText(fields.get("content")); {
+	d.data(item.Get("arguments"))
+	result := item.Get("result")
+	fields := result.Object()
+	switch content := contentText(fields.Get("content")); {
 	case content != "":
-		d.section("Result", func() { d.code("", content, outputRoom) })
-	case !fields.get("content").absent():
-		d.section("Result", func() { d.data(fields.get("structuredContent")) })
+		d.section("Result", func() { d.code("", content, outputLimit) })
+	case !fields.Get("content").IsNull():
+		d.section("Result", func() { d.data(fields.Get("structuredContent")) })
 	default:
 		d.section("Result", func() { d.data(result) })
 	}
-	d.section("Error", func() { d.failure(item.get("error")) })
+	d.section("Error", func() { d.failure(item.Get("error")) })
 }
 
-func dynamicToolCall(d *Doc, item object) {
+func dynamicToolCall(d *Doc, item rawjson.Object) {
 	d.line(toolName("Tool", item, "tool"), outcome(item), duration(item))
-	d.data(item.get("arguments"))
-	d.section("Result", func() { d.code("", contentText(item.get("contentItems")), outputRoom) })
-	d.section("Error", func() { d.failure(item.get("error")) })
+	d.data(item.Get("arguments"))
+	d.section("Result", func() { d.code("", contentText(item.Get("contentItems")), outputLimit) })
+	d.section("Error", func() { d.failure(item.Get("error")) })
 }
 
-func functionCallOutput(d *Doc, item object) {
+func functionCallOutput(d *Doc, item rawjson.Object) {
 	d.line(toolName("Output of tool", item, "name"))
-	d.code("", contentText(item.get("output")), outputRoom)
+	d.code("", contentText(item.Get("output")), outputLimit)
 }
 
-func toolName(heading string, item object, field string) []Span {
-	return slices.Concat(phrase(title(heading), literal(item.text(field))), labelled("in", item.text("namespace")))
+func toolName(heading string, item rawjson.Object, nameField string) []Span {
+	return slices.Concat(phrase(title(heading), literal(field(item, nameField))), labelled("in", field(item, "namespace")))
 }
 
 // section puts a label above whatever add adds, if it adds anything.
 func (d *Doc) section(label string, add func()) {
 	start := len(d.Blocks)
-	if add(); len(d.Blocks) > start {
+	add()
+	if len(d.Blocks) > start {
 		d.Blocks = slices.Insert(d.Blocks, start, Block{Kind: Line, Spans: phrase(words(label + ":"))})
 	}
 }
 
 // contentText joins the parts of a tool's result, naming those that are not text.
-func contentText(content value) string {
+func contentText(content rawjson.Value) string {
 	var lines []string
-	for part := range content.list() {
+	for part := range listOf(content) {
 		if line := contentPart(part); !isBlank(line) {
 			lines = append(lines, line)
 		}
@@ -61,18 +64,18 @@ func contentText(content value) string {
 	return strings.Join(lines, "\n")
 }
 
-func contentPart(part value) string {
-	fields := part.object()
-	if resource := fields.get("resource").object(); resource != nil {
-		return strings.TrimSpace("[resource " + resource.text("uri") + "]\n" + resource.text("text"))
+func contentPart(part rawjson.Value) string {
+	fields := part.Object()
+	if resource := fields.Get("resource").Object(); resource != nil {
+		return strings.TrimSpace("[resource " + field(resource, "uri") + "]\n" + field(resource, "text"))
 	}
-	kind := strings.ToLower(fields.text("type"))
+	kind := strings.ToLower(field(fields, "type"))
 	for _, medium := range [...]string{"image", "audio"} {
 		if strings.HasSuffix(kind, medium) {
-			return "[" + strings.TrimSpace(medium+" "+fields.text("mimeType")) + "]"
+			return "[" + strings.TrimSpace(medium+" "+field(fields, "mimeType")) + "]"
 		}
 	}
-	return part.or(fields.get("text")).text()
+	return textOf(fields.Get("text").Or(part))
 }
 
 var collabTitles = map[string]string{
@@ -87,26 +90,26 @@ var collabTitles = map[string]string{
 	"wait":           "Wait for agents",
 }
 
-func collabAgentToolCall(d *Doc, item object) {
-	tool := item.text("tool")
+func collabAgentToolCall(d *Doc, item rawjson.Object) {
+	tool := field(item, "tool")
 	heading := phrase(title("Agent tool"), literal(tool))
 	if known, ok := collabTitles[tool]; ok {
 		heading = phrase(title(known))
 	}
-	d.line(heading, labelled("model", item.text("model")), outcome(item))
-	d.code("", item.text("prompt"), outputRoom)
+	d.line(heading, labelled("model", field(item, "model")), outcome(item))
+	d.code("", field(item, "prompt"), outputLimit)
 	var states strings.Builder
-	for _, agent := range item.get("agentsStates").object() {
-		state := agent.value.object()
-		report := strings.TrimSpace(agent.value.or(state.get("status")).text() + "\n" + state.text("message"))
-		writeAll(&states, agent.name, ": ", report, "\n")
+	for _, agent := range item.Get("agentsStates").Object() {
+		state := agent.Value.Object()
+		report := strings.TrimSpace(textOf(state.Get("status").Or(agent.Value)) + "\n" + field(state, "message"))
+		writeAll(&states, string(agent.Name), ": ", report, "\n")
 	}
-	d.section("Agents", func() { d.code("", states.String(), outputRoom) })
+	d.section("Agents", func() { d.code("", states.String(), outputLimit) })
 }
 
-func subAgentActivity(d *Doc, item object) {
+func subAgentActivity(d *Doc, item rawjson.Object) {
 	var event Span
-	switch kind := item.text("kind"); kind {
+	switch kind := field(item, "kind"); kind {
 	case "started", "completed":
 		event = words(kind)
 	case "interacted":
@@ -116,21 +119,21 @@ func subAgentActivity(d *Doc, item object) {
 	default:
 		event = literal(kind)
 	}
-	name := item.first("agentPath", "agentThreadId").text()
-	d.line(phrase(title("Agent"), literal(name), event), labelled("model", item.text("model")))
+	name := textOf(item.Get("agentPath").Or(item.Get("agentThreadId")))
+	d.line(phrase(title("Agent"), literal(name), event), labelled("model", field(item, "model")))
 }
 
-func webSearch(d *Doc, item object) {
-	action := item.get("action").object()
-	switch kind, url := action.text("type"), action.text("url"); {
+func webSearch(d *Doc, item rawjson.Object) {
+	action := item.Get("action").Object()
+	switch kind, url := field(action, "type"), field(action, "url"); {
 	case kind == "openPage" && url != "":
 		d.line(phrase(title("Opened the web page"), literal(url)), outcome(item))
 	case kind == "findInPage" && url != "":
-		d.line(phrase(title("Searched the web page"), literal(url)), labelled("for", action.text("pattern")), outcome(item))
+		d.line(phrase(title("Searched the web page"), literal(url)), labelled("for", field(action, "pattern")), outcome(item))
 	default:
-		queries := []string{item.text("query"), action.first("query", "pattern").text()}
-		for query := range action.get("queries").list() {
-			queries = append(queries, query.text())
+		queries := []string{field(item, "query"), textOf(action.Get("query").Or(action.Get("pattern")))}
+		for query := range listOf(action.Get("queries")) {
+			queries = append(queries, textOf(query))
 		}
 		phrases := [][]Span{phrase(title("Web search"))}
 		for i, query := range queries[:min(len(queries), maxQueries)] {
@@ -140,28 +143,28 @@ func webSearch(d *Doc, item object) {
 		}
 		d.line(append(phrases, outcome(item))...)
 	}
-	d.section("Results", func() { d.code("", searchResults(item.get("results")), outputRoom) })
+	d.section("Results", func() { d.code("", searchResults(item.Get("results")), outputLimit) })
 }
 
-func searchResults(results value) string {
+func searchResults(results rawjson.Value) string {
 	var lines strings.Builder
-	for result := range results.list() {
-		fields := result.object()
-		line := strings.TrimSpace(fields.text("title") + " " + fields.text("url"))
+	for result := range listOf(results) {
+		fields := result.Object()
+		line := strings.TrimSpace(field(fields, "title") + " " + field(fields, "url"))
 		if line == "" {
-			line = result.text()
+			line = textOf(result)
 		}
 		writeAll(&lines, line, "\n")
 	}
 	return lines.String()
 }
 
-func imageView(d *Doc, item object) {
-	d.line(phrase(title("Viewed the image"), literal(item.text("path"))), outcome(item))
+func imageView(d *Doc, item rawjson.Object) {
+	d.line(phrase(title("Viewed the image"), literal(field(item, "path"))), outcome(item))
 }
 
-func imageGeneration(d *Doc, item object) {
-	d.line(phrase(title("Image generation")), labelled("saved as", item.text("savedPath")), outcome(item))
-	d.code("", item.text("revisedPrompt"), outputRoom)
-	d.section("Error", func() { d.failure(item.get("failure")) })
+func imageGeneration(d *Doc, item rawjson.Object) {
+	d.line(phrase(title("Image generation")), labelled("saved as", field(item, "savedPath")), outcome(item))
+	d.code("", field(item, "revisedPrompt"), outputLimit)
+	d.section("Error", func() { d.failure(item.Get("failure")) })
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/store/rawjson"
 	"codex-node/store/rollout/internal/item"
 	"codex-node/store/rollout/internal/lines"
-	"codex-node/store/rollout/internal/rawjson"
 	"codex-node/store/rollout/internal/record"
 )
 

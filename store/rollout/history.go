@@ -12,10 +12,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"codex-node/store/jsoncut"
+	"codex-node/store/rawjson"
 	"codex-node/store/rollout/internal/item"
 	"codex-node/store/rollout/internal/lines"
-	"codex-node/store/rollout/internal/rawjson"
 	"codex-node/store/rollout/internal/record"
 )
 
@@ -210,7 +209,7 @@ func readRecord(text *lines.Text, span lines.Span, budget int64) (line []byte, s
 		_, err = io.ReadFull(text, line)
 		return line, false, err
 	}
-	cut := jsoncut.NewStream(int(budget))
+	cut := rawjson.NewStream(int(budget))
 	_, err = io.CopyN(cut, text, span.Size)
 	return cut.Value(), int64(len(cut.Value())) < span.Size, err
 }

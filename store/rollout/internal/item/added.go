@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strings"
 
-	"codex-node/store/rollout/internal/rawjson"
+	"codex-node/store/rawjson"
 	"codex-node/store/rollout/internal/record"
 )
 
@@ -47,7 +47,7 @@ func Added(id string, records []record.Record) rawjson.Value {
 // given, else its input as a string.
 func Arguments(call rawjson.Object) rawjson.Value {
 	input := call.Get("arguments")
-	return rawjson.Sound(input.Bytes()).Or(input).Or(call.Get("input"))
+	return rawjson.Repair(input.Bytes()).Or(input).Or(call.Get("input"))
 }
 
 func toolCall(id rawjson.Value, call rawjson.Object, o outcome) *rawjson.Builder {

@@ -5,7 +5,7 @@ import (
 	"path"
 	"strings"
 
-	"codex-node/store/rollout/internal/rawjson"
+	"codex-node/store/rawjson"
 )
 
 // commandExecution converts a CommandExecution item.

@@ -3,7 +3,7 @@
 package item
 
 import (
-	"codex-node/store/rollout/internal/rawjson"
+	"codex-node/store/rawjson"
 	"codex-node/store/rollout/internal/record"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"codex-node/store/rollout/internal/rawjson"
+	"codex-node/store/rawjson"
 	"codex-node/store/rollout/internal/record"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"codex-node/store/rollout/internal/rawjson"
+	"codex-node/store/rawjson"
 	"codex-node/store/rollout/internal/record"
 )
 

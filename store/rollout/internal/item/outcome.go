@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"codex-node/store/rollout/internal/rawjson"
+	"codex-node/store/rawjson"
 	"codex-node/store/rollout/internal/record"
 )
 
@@ -75,7 +75,7 @@ func (o *outcome) addOutput(output rawjson.Value) {
 func (o *outcome) addText(text string) {
 	o.answered = true
 	if strings.HasPrefix(text, "{") {
-		wrapper := rawjson.Sound([]byte(text)).Object()
+		wrapper := rawjson.Repair([]byte(text)).Object()
 		if figures := wrapper.Get("metadata").Object(); wrapper.Get("output").IsString() && figures != nil {
 			o.exitCode = figures.Get("exit_code")
 			o.addSeconds(string(figures.Get("duration_seconds")))

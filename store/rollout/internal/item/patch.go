@@ -3,7 +3,7 @@ package item
 import (
 	"strings"
 
-	"codex-node/store/rollout/internal/rawjson"
+	"codex-node/store/rawjson"
 )
 
 const patchEnd = "*** End Patch"

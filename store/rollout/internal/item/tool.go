@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"codex-node/store/rollout/internal/rawjson"
+	"codex-node/store/rawjson"
 )
 
 // The statuses of a tool's item.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"codex-node/store/jsoncut"
+	"codex-node/store/rawjson"
 )
 
 const (
@@ -125,7 +125,7 @@ func (s *Scanner) Line() (text []byte, shortened bool) {
 	}
 	s.text = s.long
 	if s.more {
-		cut := jsoncut.NewStream(maxWhole)
+		cut := rawjson.NewStream(maxWhole)
 		_, _ = cut.Write(s.long) // never fails
 		for s.more {
 			_, _ = cut.Write(s.read())

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"codex-node/store/rollout/internal/rawjson"
+	"codex-node/store/rawjson"
 )
 
 // A check tells whether a value, nil if absent, is what its field must hold.

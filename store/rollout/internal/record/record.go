@@ -7,7 +7,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"codex-node/store/rollout/internal/rawjson"
+	"codex-node/store/rawjson"
 )
 
 // A Kind is a type of record that has a bearing on what we show.
@@ -106,11 +106,11 @@ func (p *Parser) Skim(kind Kind, head []byte) Record {
 // Parse returns the record on a whole line. Its kind is Other if Codex would skip
 // the line. The lists in a shortened line go unchecked: they may end in a mark.
 func (p *Parser) Parse(line []byte, shortened bool) Record {
-	sound := rawjson.Sound(line)
+	sound := rawjson.Repair(line)
 	if sound == nil && !utf8.Valid(line) {
 		// A write stopped inside a character, and the next may have gone on in the
 		// same line. Codex gives up on such a file, so there are no ids of its to shift.
-		sound = rawjson.Sound(line[max(bytes.LastIndex(line, []byte(`{"timestamp":"`)), 0):])
+		sound = rawjson.Repair(line[max(bytes.LastIndex(line, []byte(`{"timestamp":"`)), 0):])
 	}
 	kind, _ := Peek(sound)
 	if kind == Other {

@@ -3,7 +3,7 @@ package record
 import (
 	"sync"
 
-	"codex-node/store/rollout/internal/rawjson"
+	"codex-node/store/rawjson"
 )
 
 // shapes holds what Codex demands of each kind's payload. It skips a record that

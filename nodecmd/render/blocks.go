@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/store/rawjson"
 	"codex-node/store/text"
 )
 
@@ -47,7 +48,7 @@ type Span struct {
 	Text  string
 }
 
-// Style says what part a span plays.
+// Style says how a span is shown.
 type Style int
 
 const (
@@ -82,7 +83,8 @@ func literal(s string) Span {
 	if len(s) > maxLiteralBytes {
 		s = text.Head(s, maxLiteralBytes) + ellipsis
 	}
-	if s = strings.ReplaceAll(clean(s), "\n", " "); isBlank(s) {
+	s = strings.ReplaceAll(clean(s), "\n", " ")
+	if isBlank(s) {
 		return Span{}
 	}
 	return Span{Literal, s}
@@ -118,24 +120,25 @@ func (d *Doc) line(phrases ...[]Span) {
 }
 
 // code adds a tool's text, unless that is blank.
-func (d *Doc) code(language, s string, room room) {
-	if s = strings.TrimRight(room.fit(s), "\n"); !isBlank(s) {
+func (d *Doc) code(language, s string, limit limit) {
+	s = strings.TrimRight(limit.fit(s), "\n")
+	if !isBlank(s) {
 		d.Blocks = append(d.Blocks, Block{Kind: Code, Language: language, Text: s})
 	}
 }
 
 // data adds a free-form value: a string as its text, anything else as JSON.
-func (d *Doc) data(v value) {
+func (d *Doc) data(v rawjson.Value) {
 	switch {
-	case v.absent(), string(v) == "{}", string(v) == "[]":
-	case v.kind() == '"':
-		d.code("", v.text(), outputRoom)
+	case v.IsNull(), string(v) == "{}", string(v) == "[]":
+	case v.IsString():
+		d.code("", textOf(v), outputLimit)
 	default:
-		d.code("json", indented(v).text(), outputRoom)
+		d.code("json", textOf(indented(v)), outputLimit)
 	}
 }
 
-func indented(v value) value {
+func indented(v rawjson.Value) rawjson.Value {
 	if len(v) <= maxUnindentedBytes || len(v) > maxIndentedBytes ||
 		bytes.Count(v, []byte("["))+bytes.Count(v, []byte("{")) > maxIndentedContainers {
 		return v
@@ -159,10 +162,10 @@ func (d *Doc) prose(s, whenBlank string) {
 }
 
 // outcome says how an action ended, unless it simply completed.
-func outcome(item object) []Span {
-	switch status := item.text("status"); status {
+func outcome(item rawjson.Object) []Span {
+	switch status := field(item, "status"); status {
 	case "", "completed":
-		if item.text("success") == "false" {
+		if field(item, "success") == "false" {
 			return phrase(alert("failed"))
 		}
 		return nil
@@ -175,11 +178,11 @@ func outcome(item object) []Span {
 	}
 }
 
-func duration(item object) []Span {
-	ms, ok := item.get("durationMs").number()
+func duration(item rawjson.Object) []Span {
+	ms, ok := item.Get("durationMs").Float()
 	switch {
 	case !ok || ms < 0 || ms > float64(time.Duration(1<<62).Milliseconds()):
-		return labelled("duration", item.text("durationMs"))
+		return labelled("duration", field(item, "durationMs"))
 	case ms < 1000:
 		return phrase(words(strconv.Itoa(int(ms)) + " ms"))
 	case ms < 59_950:

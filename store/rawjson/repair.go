@@ -7,12 +7,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// maxDepth is the deepest nesting that Codex decodes.
+// maxDepth is the deepest nesting that is accepted, and the deepest that Codex
+// itself reads. It bounds the work of removing duplicate names.
 const maxDepth = 127
 
-// Sound returns text as strictly valid JSON, or nil if it is not JSON. Invalid
-// UTF-8 is replaced, and of duplicate names the last one counts, as for Codex.
-func Sound(text []byte) Value {
+// Repair returns text as strictly valid JSON, or nil if it is not JSON. Invalid
+// UTF-8 becomes U+FFFD, and of duplicate names the
+// last one counts. Text that needs no repair is returned without a copy.
+func Repair(text []byte) Value {
 	text = bytes.Trim(text, " \t\r\n")
 	if tooDeep(text) {
 		return nil
@@ -20,13 +22,14 @@ func Sound(text []byte) Value {
 	if jsontext.Value(text).IsValid() {
 		return text
 	}
-	if !utf8.Valid(text) {
-		text = bytes.ToValidUTF8(text, []byte(string(utf8.RuneError)))
-	}
-	if !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
+	if utf8.Valid(text) && !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
 		return nil
 	}
-	return withoutDuplicates(text)
+	repaired, err := jsontext.AppendFormat(nil, text, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if err != nil {
+		return nil
+	}
+	return withoutDuplicates(repaired)
 }
 
 func tooDeep(v Value) bool {

@@ -1,4 +1,4 @@
-package jsoncut
+package rawjson
 
 import (
 	"bytes"

@@ -6,32 +6,32 @@ import (
 	"codex-node/store/text"
 )
 
-// room is how much of a tool's text is shown. The Control UI gives up on Markdown
-// in a message over 40,000 characters, so the rooms of one item add up to less.
-type room struct{ bytes, lines int }
+// A limit is how much of a tool's text is shown. The Control UI gives up on Markdown
+// in a message over 40,000 characters, so the limits of one item add up to less.
+type limit struct{ bytes, lines int }
 
 var (
-	outputRoom  = room{bytes: 12 << 10, lines: 200}
-	commandRoom = room{bytes: 20 << 10, lines: 1000}
-	// patchRoom is shared by the diffs of one file change.
-	patchRoom = room{bytes: 32 << 10, lines: 2000}
+	outputLimit  = limit{bytes: 12 << 10, lines: 200}
+	commandLimit = limit{bytes: 20 << 10, lines: 1000}
+	// patchLimit is shared by the diffs of one file change.
+	patchLimit = limit{bytes: 32 << 10, lines: 2000}
 )
 
-// maxCleanedRooms is how many times its room a text may be and still be cleaned
+// maxCleanedFactor is how many times its limit a text may be and still be cleaned
 // whole, in case it then fits. Of a longer one only the two ends are read.
-const maxCleanedRooms = 4
+const maxCleanedFactor = 4
 
 // fit cleans s and, if it is too long, puts a mark in place of its middle.
-func (r room) fit(s string) string {
-	if len(s) <= maxCleanedRooms*r.bytes {
+func (l limit) fit(s string) string {
+	if len(s) <= maxCleanedFactor*l.bytes {
 		s = clean(s)
 	}
 	s = strings.TrimSuffix(s, "\n")
-	if len(s) <= r.bytes && strings.Count(s, "\n") < r.lines {
+	if len(s) <= l.bytes && strings.Count(s, "\n") < l.lines {
 		return s
 	}
-	head := firstLines(text.Head(s, r.bytes/2), r.lines/2)
-	tail := lastLines(text.Tail(s[len(head):], r.bytes/2), r.lines/2)
+	head := firstLines(text.Head(s, l.bytes/2), l.lines/2)
+	tail := lastLines(text.Tail(s[len(head):], l.bytes/2), l.lines/2)
 	middle := s[len(head) : len(s)-len(tail)]
 	gap := count(len(middle), "byte")
 	if len(middle) > 1 && middle[0] == '\n' && middle[len(middle)-1] == '\n' {

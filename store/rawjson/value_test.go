@@ -41,27 +41,27 @@ func FuzzValue(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
 		walk(text) // ends, whatever the text
-		sound := Sound(text)
-		if sound == nil {
+		repaired := Repair(text)
+		if repaired == nil {
 			if jsontext.Value(text).IsValid() && !tooDeep(skipSeparators(text)) {
 				t.Fatalf("%q is refused", text)
 			}
 			return
 		}
 		var want any
-		if !jsontext.Value(sound).IsValid() {
-			t.Fatalf("%q became %q", text, sound)
-		} else if json.Unmarshal(sound, &want) != nil {
+		if !jsontext.Value(repaired).IsValid() {
+			t.Fatalf("%q became %q", text, repaired)
+		} else if json.Unmarshal(repaired, &want) != nil {
 			return // a number too large for a float64
 		}
-		if got := walk(sound); !reflect.DeepEqual(got, want) {
-			t.Fatalf("%s: got %#v, want %#v", sound, got, want)
+		if got := walk(repaired); !reflect.DeepEqual(got, want) {
+			t.Fatalf("%s: got %#v, want %#v", repaired, got, want)
 		}
 	})
 }
 
 func TestOfDuplicateNamesTheLastCounts(t *testing.T) {
-	if got := string(Sound([]byte(`{"a":1,"b":[{"c":1,"\u0063":null}],"a":2}`))); got != `{"b":[{"c":null}],"a":2}` {
+	if got := string(Repair([]byte(`{"a":1,"b":[{"c":1,"\u0063":null}],"a":2}`))); got != `{"b":[{"c":null}],"a":2}` {
 		t.Errorf("got %s", got)
 	}
 }

@@ -1,9 +1,14 @@
-// Package rawjson reads JSON in place and writes it back out without decoding it.
+// Package rawjson reads, builds and shortens JSON without decoding it.
 //
 // An item is mostly text copied from a record, and free-form values must keep
-// their key order and their digits, so values stay slices of the line they came
-// from. Nothing here validates: on text that is cut short or malformed the
-// results are partial, but no call panics.
+// their key order and their digits, so a [Value] is a slice of the text that it
+// came from. Its methods do not validate: on text that is cut short or malformed
+// the results are partial, but no call panics. [Repair] validates.
+//
+// [Fit] shortens a value in memory, and [Stream] one that is too large to hold.
+// Both keep it valid and of the same shape. A shortened string ends in
+// "… [N bytes left out]". Where that is not enough, a long array or object loses
+// its tail to one entry that says "… [N entries left out]".
 package rawjson
 
 import (
@@ -12,8 +17,6 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"codex-node/store/jsoncut"
 )
 
 // A Value is the text of one JSON value. It is nil when absent.
@@ -78,6 +81,15 @@ func (v Value) Int() (int64, bool) {
 	return n, err == nil
 }
 
+// Float returns a number's value.
+func (v Value) Float() (float64, bool) {
+	if jsontext.Value(v).Kind() != '0' {
+		return 0, false
+	}
+	n, err := strconv.ParseFloat(string(v), 64)
+	return n, err == nil
+}
+
 // Or returns v, or other if v is null or absent.
 func (v Value) Or(other Value) Value {
 	if v.IsNull() {
@@ -92,7 +104,8 @@ func (v Value) Elements() iter.Seq[Value] {
 		if !v.IsArray() {
 			return
 		}
-		for rest := skipSeparators(v[1:]); len(rest) > 0 && rest[0] != ']'; {
+		rest := skipSeparators(v[1:])
+		for len(rest) > 0 && rest[0] != ']' {
 			element := rest.Leading()
 			if !yield(element) {
 				return
@@ -111,6 +124,24 @@ type Member struct {
 // An Object is an object's members, in their order.
 type Object []Member
 
+// Members yields the members of an object, and nothing for any other value.
+// start is the offset of the member's value in v.
+func (v Value) Members() iter.Seq2[int, Member] {
+	return func(yield func(start int, member Member) bool) {
+		if !v.IsObject() {
+			return
+		}
+		name, rest := nextMember(v[1:])
+		for rest != nil {
+			value := rest.Leading()
+			if !yield(len(v)-len(rest), Member{name, value}) {
+				return
+			}
+			name, rest = nextMember(rest[len(value):])
+		}
+	}
+}
+
 // Object returns the members of an object, and nil for any other value.
 func (v Value) Object() Object {
 	return v.ObjectIn(make(Object, 0, 8)) // inlined, so that most callers allocate nothing
@@ -122,10 +153,8 @@ func (v Value) ObjectIn(spare Object) Object {
 		return nil
 	}
 	members := spare[:0]
-	for name, rest := nextMember(v[1:]); rest != nil; {
-		value := rest.Leading()
-		members = append(members, Member{name, value})
-		name, rest = nextMember(rest[len(value):])
+	for _, member := range v.Members() {
+		members = append(members, member)
 	}
 	return members
 }
@@ -167,22 +196,26 @@ func nextMember(text Value) (name []byte, rest Value) {
 	for end < len(text) && text[end] != '"' && text[end] != '\\' {
 		end++
 	}
-	if name = text[1:end]; end == len(text) || text[end] == '\\' {
+	name = text[1:end]
+	if end == len(text) || text[end] == '\\' {
 		quoted := text.Leading()
 		name, end = quoted.Bytes(), len(quoted)-1
 	}
-	if rest = skipSeparators(text[end+1:]); len(rest) == 0 {
+	rest = skipSeparators(text[end+1:])
+	if len(rest) == 0 {
 		return nil, nil
 	}
 	return name, rest
 }
 
 func skipSeparators(text Value) Value {
-	for len(text) > 0 && (text[0] == ',' || text[0] == ':' || text[0] <= ' ') {
+	for len(text) > 0 && isSeparator(text[0]) {
 		text = text[1:]
 	}
 	return text
 }
+
+func isSeparator(c byte) bool { return c == ',' || c == ':' || c <= ' ' }
 
 // Leading returns the value that v begins with: all of v, if that is cut short.
 func (v Value) Leading() Value {
@@ -197,20 +230,23 @@ func (v Value) measure() (length, deepest int) {
 	for at := 0; at < len(v); at++ {
 		switch v[at] {
 		case '"':
-			inside := jsoncut.ClosingQuote(v[at+1:])
+			inside := closingQuote(v[at+1:])
 			if inside < 0 {
 				return len(v), deepest
 			}
-			if at += inside + 1; depth == 0 {
+			at += inside + 1
+			if depth == 0 {
 				return at + 1, deepest
 			}
 		case '{', '[':
 			depth++
 			deepest = max(deepest, depth)
 		case '}', ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return at + 1, deepest
-			} else if depth < 0 {
+			}
+			if depth < 0 {
 				return max(at, 1), deepest
 			}
 		case ',', ' ', '\t', '\r', '\n':
@@ -220,4 +256,44 @@ func (v Value) measure() (length, deepest int) {
 		}
 	}
 	return len(v), deepest
+}
+
+// strings yields every string in v, names included, with its offset.
+func (v Value) strings() iter.Seq2[int, Value] {
+	return func(yield func(start int, quoted Value) bool) {
+		for at := 0; at < len(v); at++ {
+			if v[at] != '"' {
+				continue
+			}
+			quoted := v[at:].Leading()
+			if !yield(at, quoted) {
+				return
+			}
+			at += len(quoted) - 1
+		}
+	}
+}
+
+// closingQuote returns the index of the quote that ends a JSON string, or -1.
+// text begins just after the opening quote.
+func closingQuote(text []byte) int {
+	for at := 0; ; at++ {
+		next := bytes.IndexByte(text[at:], '"')
+		if next < 0 {
+			return -1
+		}
+		at += next
+		if !endsInEscape(text[:at]) {
+			return at
+		}
+	}
+}
+
+// endsInEscape reports whether text ends in a backslash that is not itself escaped.
+func endsInEscape(text []byte) bool {
+	end := len(text)
+	for end > 0 && text[end-1] == '\\' {
+		end--
+	}
+	return (len(text)-end)%2 == 1
 }

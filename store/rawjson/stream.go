@@ -1,4 +1,4 @@
-package jsoncut
+package rawjson
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// stringShare is the part of the room still free that one string may take,
+	// stringShare is the fraction of the remaining budget that one string may take,
 	// since nothing tells how many more are coming.
 	stringShare = 4
 	// minMembers is how many members of an object always stay. Records have fewer,
@@ -96,7 +96,8 @@ func (s *Stream) structure(c byte) {
 		}
 		inner := &s.open[len(s.open)-1]
 		inner.commas++
-		if len(s.out) >= s.budget && (!inner.object || inner.commas >= minMembers) {
+		mayDrop := !inner.object || inner.commas >= minMembers
+		if mayDrop && len(s.out) >= s.budget {
 			s.dropDepth, s.dropped = 1, 1
 			return
 		}
@@ -110,7 +111,7 @@ func (s *Stream) stringText(p []byte) []byte {
 	if s.escaped {
 		from = 1
 	}
-	end := ClosingQuote(p[from:])
+	end := closingQuote(p[from:])
 	if end < 0 {
 		s.escaped = endsInEscape(p[from:])
 		s.collect(p)
@@ -129,8 +130,8 @@ func (s *Stream) collect(text []byte) {
 		return
 	}
 	s.length += int64(len(text))
-	room := s.keep + maxMark - (len(s.out) - s.start)
-	s.out = append(s.out, text[:min(len(text), room)]...)
+	space := s.keep + maxMark - (len(s.out) - s.start)
+	s.out = append(s.out, text[:min(len(text), space)]...)
 }
 
 func (s *Stream) finishString() {
@@ -155,7 +156,8 @@ func (s *Stream) drop(c byte) {
 			s.dropped++
 		}
 	case ']', '}':
-		if s.dropDepth--; s.dropDepth == 0 {
+		s.dropDepth--
+		if s.dropDepth == 0 {
 			s.markDropped()
 			s.structure(c)
 		}

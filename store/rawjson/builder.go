@@ -17,7 +17,7 @@ func Typed(name string) *Builder {
 	return new(Builder).Text("type", name)
 }
 
-// Grow makes room for n more bytes.
+// Grow reserves memory for n more bytes.
 func (b *Builder) Grow(n int) *Builder {
 	b.text = slices.Grow(b.text, n)
 	return b
