@@ -15,6 +15,7 @@ import (
 	"codex-node/agent/link"
 	"codex-node/agent/state"
 	"codex-node/nodecmd"
+	"codex-node/nodecmd/request"
 	"codex-node/store/text"
 )
 
@@ -43,23 +44,28 @@ type Options struct {
 type Agent struct {
 	options Options
 	node    *nodecmd.Node
-	load    *load
+	nodeID  string
+	limiter *request.Limiter
+	log     logQueue
 	dial    func(context.Context) (link.Conn, error)
 	backoff func(failures int) time.Duration
 	// work counts the goroutines of invokes, some of which outlast their link.
 	work sync.WaitGroup
 
-	mu     sync.Mutex
+	// These two belong to a session's trackApproval, and to Run between sessions.
 	folder *state.Folder
 	// unsaved means that the folder's credentials are newer than its file.
 	unsaved bool
-	status  Status
+
+	mu     sync.Mutex
+	status Status
 }
 
 // New returns an agent that uses the folder until Run returns.
 func New(folder *state.Folder, node *nodecmd.Node, options Options) *Agent {
 	return &Agent{
-		options: options, node: node, folder: folder, load: newLoad(), backoff: backoff,
+		options: options, node: node, nodeID: folder.Identity.NodeID, folder: folder,
+		limiter: request.NewLimiter(), log: make(logQueue, maxQueuedLogLines), backoff: backoff,
 		dial: func(ctx context.Context) (link.Conn, error) { return Dial(ctx, &folder.Saved) },
 		status: Status{
 			State: Connecting, Since: time.Now(), Gateway: folder.Settings.Address(),
@@ -68,8 +74,10 @@ func New(folder *state.Folder, node *nodecmd.Node, options Options) *Agent {
 	}
 }
 
-// Run connects and reconnects until ctx ends.
+// Run connects and reconnects until ctx ends. It may be called once.
 func (a *Agent) Run(ctx context.Context) {
+	stopLog := a.log.start(a.options.Log.Handler())
+	defer stopLog()
 	defer a.work.Wait()
 	paired := a.folder.Credentials().DeviceToken != ""
 	untried, failures := a.credentials(), 0
@@ -84,24 +92,23 @@ func (a *Agent) Run(ctx context.Context) {
 		if lasted > steadyLink {
 			failures = 0
 		}
-		v := judge(err)
-		if v.unpaired && paired {
+		plan := planRetry(err)
+		if plan.unpaired && paired {
 			paired = false
 			a.work.Go(func() { a.node.EndAll("this node lost its pairing") })
 		}
-		if v.badCredential {
-			if untried = untried[1:]; len(untried) > 0 {
+		if plan.badCredential {
+			untried = untried[1:]
+			if len(untried) > 0 {
 				continue
 			}
 			untried = a.credentials()
 		}
-		a.report(v.state, v.fix, err)
-		select {
-		case <-time.After(cmp.Or(v.pause, a.backoff(failures))):
-			failures++
-		case <-ctx.Done():
+		a.report(plan.state, plan.fix, err)
+		if !sleep(ctx, cmp.Or(plan.pause, a.backoff(failures))) {
 			return
 		}
+		failures++
 	}
 }
 
@@ -149,35 +156,8 @@ func (a *Agent) connect(ctx context.Context, auth credential) (lasted time.Durat
 	}
 	started := time.Now()
 	a.options.Secrets.BootstrapToken = ""
-	a.changeCredentials(func(c *state.Credentials) {
-		c.DeviceToken = cmp.Or(greeting.Auth.DeviceToken, c.DeviceToken)
-		a.status.GatewayVersion = text.OneLine(greeting.Server.Version, maxGatewayText)
-	})
+	version := text.OneLine(greeting.Server.Version, maxGatewayText)
+	a.updateStatus(func(status *Status) { status.GatewayVersion = version })
 	err = newSession(a, conn, greeting).serve(ctx)
 	return max(time.Since(started), 1), err
-}
-
-// changeCredentials runs change under a.mu and saves the result. If that fails
-// the node carries on from memory, and tries again at each tick.
-func (a *Agent) changeCredentials(change func(*state.Credentials)) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	credentials := a.folder.Credentials()
-	change(&credentials)
-	err := a.folder.SaveCredentials(credentials)
-	if err != nil && !a.unsaved {
-		a.options.Log.Error("the pairing could not be saved, so a restart would lose it", "error", err)
-		a.status.LastError, a.status.LastErrorAt = err.Error(), time.Now()
-	}
-	a.unsaved = err != nil
-}
-
-// saveIfUnsaved picks up after a disk that was full.
-func (a *Agent) saveIfUnsaved() {
-	a.mu.Lock()
-	unsaved := a.unsaved
-	a.mu.Unlock()
-	if unsaved {
-		a.changeCredentials(func(*state.Credentials) {})
-	}
 }

@@ -3,7 +3,7 @@ package agent
 import (
 	"cmp"
 	"fmt"
-	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -86,13 +86,14 @@ func (e *gatewayError) Error() string {
 	return text.OneLine(fmt.Sprintf("%s (%s)", e.Message, cmp.Or(e.Details.Code, e.Code)), maxGatewayText)
 }
 
-// appendRequest starts a request. Its params and a closing brace come next.
-func appendRequest(out []byte, id uint64, method string) []byte {
-	out = strconv.AppendUint(append(out, `{"type":"req","id":"`...), id, 10)
-	return append(append(append(out, `","method":"`...), method...), `","params":`...)
+// encode is for structs of strings, numbers and booleans, for which encoding cannot
+// fail: an invalid byte comes out as U+FFFD.
+func encode(params any) []byte {
+	encoded, _ := json.Marshal(params, lenient)
+	return encoded
 }
 
-func appendQuoted[Text string | []byte](out []byte, s Text) []byte {
-	out, _ = jsontext.AppendQuote(out, s) // an invalid byte comes out as U+FFFD
-	return out
+// milliseconds converts a Gateway's number, which may be too large for a Duration.
+func milliseconds(ms float64, limit time.Duration) time.Duration {
+	return time.Duration(min(max(ms, 0), float64(limit.Milliseconds()))) * time.Millisecond
 }

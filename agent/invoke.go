@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -15,11 +16,13 @@ import (
 
 const (
 	maxInvokeID = 256
-	// envelopeBytes is room for all of a result's frame but its id and payload.
-	envelopeBytes = 256
-	// maxKeptBytes holds the largest page in case it must be sent again. Results
-	// beyond that are sent once.
-	maxKeptBytes = 24 << 20
+	// maxInvokes counts one command's running and waiting invokes.
+	maxInvokes = 256
+	// maxRefusals may be waiting to be written. Further ones are dropped, and the
+	// Gateway times those invokes out.
+	maxRefusals = 1024
+	// envelopeBytes is enough for all of a request's frame but its params.
+	envelopeBytes = 128
 	// maxTimeout keeps an absurd timeout from overflowing a Duration.
 	maxTimeout = 24 * time.Hour
 )
@@ -32,9 +35,9 @@ var (
 
 // invoke is a request from the Gateway that we are working on.
 type invoke struct {
-	admission
 	id      string
 	command *nodecmd.Command
+	permit  *request.Permit
 	cancel  context.CancelCauseFunc
 
 	// For a terminal only. nextInput belongs to the read loop.
@@ -42,31 +45,40 @@ type invoke struct {
 	nextInput int64
 }
 
-// begin registers an invoke before the next frame is read, as that may be its
-// input or its cancel.
-func (s *session) begin(ctx context.Context, f *frame) {
+func limitOf(command *nodecmd.Command) request.Limit {
+	if command.RunsTurn { // a turn takes minutes, so a refusal is of more use than a wait
+		return request.Limit{Running: command.Parallel}
+	}
+	return request.Limit{Running: command.Parallel, Waiting: maxInvokes - command.Parallel}
+}
+
+// startInvoke registers an invoke before the next frame is read, as that may be
+// its input or its cancel.
+func (s *session) startInvoke(ctx context.Context, f *frame) {
 	var asked struct {
 		ID        string  `json:"id"`
 		Command   string  `json:"command"`
 		Params    span    `json:"paramsJSON"`
 		TimeoutMs float64 `json:"timeoutMs"`
 	}
-	if f.decode(&asked) != nil || asked.ID == "" || len(asked.ID) > maxInvokeID || s.find(asked.ID) != nil {
+	if f.decode(&asked) != nil || asked.ID == "" || len(asked.ID) > maxInvokeID || s.findInvoke(asked.ID) != nil {
 		return
 	}
-	a, call := s.agent, &invoke{id: asked.ID}
+	a := s.agent
 	command, err := a.node.Find(asked.Command)
-	if err == nil {
-		call.admission, err = a.load.admit(command, len(f.data))
-	}
 	if err != nil {
-		s.later(func() { s.finish(call, nil, err) })
+		s.refuse(asked.ID, err)
+		return
+	}
+	permit, err := a.limiter.Admit(command.Name, limitOf(command), len(f.data))
+	if err != nil {
+		s.refuse(asked.ID, err)
 		return
 	}
 	if a.isUnconfirmed(command.Name) { // the Gateway sends only what it has approved
-		s.later(func() { a.reportApproval(true, true) })
+		s.signalApproved()
 	}
-	call.command = command
+	call := &invoke{id: asked.ID, command: command, permit: permit}
 	if command.IsTerminal() {
 		call.viewer = pty.NewViewer("gateway")
 	}
@@ -77,89 +89,110 @@ func (s *session) begin(ctx context.Context, f *frame) {
 
 	payload := f.payload()
 	a.work.Go(func() {
-		if a.options.AfterInvoke != nil {
-			defer a.options.AfterInvoke()
-		}
-		defer call.leave()
-		defer s.forget(call)
+		defer s.endInvoke(call)
 		params := asked.Params.unquoted(payload)
 		payload = nil // an upload's frame can now be freed
-		if call.viewer != nil {
+		if command.IsTerminal() {
 			s.serveTerminal(ctx, call, params)
 		} else {
-			s.answer(ctx, call, params, time.Duration(min(asked.TimeoutMs, float64(maxTimeout.Milliseconds())))*time.Millisecond)
+			s.serveCall(ctx, call, params, milliseconds(asked.TimeoutMs, maxTimeout))
 		}
 	})
 }
 
-func (s *session) answer(ctx context.Context, call *invoke, params []byte, timeout time.Duration) {
+// refuse answers an invoke that was not admitted.
+func (s *session) refuse(id string, reason error) {
+	permit, err := s.agent.limiter.Admit("refusals", request.Limit{Waiting: maxRefusals}, 0)
+	if err != nil {
+		return
+	}
+	s.agent.work.Go(func() {
+		defer permit.Release()
+		s.sendResult(&invoke{id: id, permit: permit}, nil, reason)
+	})
+}
+
+// serveCall answers a command that is not a terminal.
+func (s *session) serveCall(ctx context.Context, call *invoke, params []byte, timeout time.Duration) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errTimedOut)
 		defer cancel()
 	}
-	// The slot is held until the page is written, which bounds the pages in memory.
-	answered := false
-	call.inTurn(ctx, func(ctx context.Context) {
-		payload, err := s.agent.node.Call(ctx, call.command, params)
-		if answered = ctx.Err() == nil; answered {
-			s.finish(call, payload, err)
-		}
+	var payload jsontext.Value
+	var err error
+	_ = call.permit.Run(ctx, func() { // it fails only when ctx has ended
+		payload, err = s.agent.node.Call(request.WithPermit(ctx, call.permit), call.command, params)
 	})
-	if !answered && errors.Is(context.Cause(ctx), errTimedOut) {
-		s.finish(call, nil, errTimedOut)
+	switch cause := context.Cause(ctx); {
+	case cause == nil:
+		s.sendResult(call, payload, err)
+	case errors.Is(cause, errTimedOut):
+		s.sendResult(call, nil, errTimedOut)
 	}
 }
 
-// finish sends an invoke's result: the payload, or else err.
-func (s *session) finish(call *invoke, payload jsontext.Value, err error) {
-	size := int64(len(payload) + len(call.id)*6 + envelopeBytes)
-	if size > int64(s.maxPayload) {
-		err = errTooLarge
+// sendResult sends the payload, or else err, and sees that the Gateway takes it.
+func (s *session) sendResult(call *invoke, payload jsontext.Value, err error) {
+	result := s.encodeResult(call, payload, err)
+	if result.Size()+envelopeBytes > s.maxPayload {
+		result = s.encodeResult(call, nil, errTooLarge)
 	}
-	head := s.appendNodeID(appendQuoted(append(make([]byte, 0, 192), `{"id":`...), call.id))
+	sent := s.send("node.invoke.result", result)
+	if !call.permit.Keep(result.Size()) {
+		s.forget(sent.id)
+		return
+	}
+	// The limit is for a Gateway that does not answer at all, so it outlasts the resending.
+	ctx, cancel := context.WithTimeout(s.connected, 2*resendTimeout)
+	defer cancel()
+	answer := s.await(ctx, sent, resendTimeout)
+	if answer != nil && !answer.OK {
+		s.agent.log.add(slog.LevelWarn, "the Gateway refused a result", "error", answer.failure())
+	}
+}
+
+func (s *session) encodeResult(call *invoke, payload jsontext.Value, err error) link.Message {
+	type failure struct {
+		Code    string `json:"code"`
+		Message string `json:"message"`
+	}
+	result := struct {
+		ID     string   `json:"id"`
+		NodeID string   `json:"nodeId"`
+		OK     bool     `json:"ok"`
+		Error  *failure `json:"error,omitzero"`
+	}{ID: call.id, NodeID: s.agent.nodeID, OK: err == nil}
+	if err != nil {
+		public := request.Public(err)
+		result.Error = &failure{public.Code, public.Message}
+	}
+	encoded := encode(result)
+	message := link.Message{Parts: [][]byte{encoded}}
 	if err == nil {
-		head = append(head, `,"ok":true,"payload":`...)
-	} else {
-		failure := request.Public(err)
-		head = appendQuoted(append(head, `,"ok":false,"error":{"code":`...), failure.Code)
-		head = append(appendQuoted(append(head, `,"message":`...), failure.Message), '}')
-		payload = nil
+		// The payload is a part of its own, so that a page is not copied.
+		unclosed := encoded[:len(encoded)-len(closingBrace)]
+		message.Parts = [][]byte{unclosed, []byte(`,"payload":`), payload, closingBrace}
 	}
-	result := &outgoing{method: "node.invoke.result", Message: link.Message{Parts: [][]byte{head, payload, closingBrace}}, patience: resendPatience}
 	if call.viewer != nil {
-		result.Terminal, result.Last = call.id, true
+		message.Terminal, message.Last = call.id, true
 	}
-	if s.keptBytes.Add(size) > maxKeptBytes {
-		s.keptBytes.Add(-size)
-	} else {
-		result.answered = func(answer *frame) {
-			s.keptBytes.Add(-size)
-			if refusal := answer.failure(); refusal != nil {
-				s.later(func() { s.agent.options.Log.Warn("the Gateway refused a result", "error", refusal) })
-			}
-		}
-	}
-	s.send(result)
+	return message
 }
 
-func (s *session) appendNodeID(out []byte) []byte {
-	return append(append(append(out, `,"nodeId":"`...), s.agent.folder.Identity.NodeID...), '"')
-}
-
-func (s *session) cancel(f *frame) {
+func (s *session) cancelInvoke(f *frame) {
 	var cancelled struct {
 		InvokeID string `json:"invokeId"`
 	}
 	if f.decode(&cancelled) != nil {
 		return
 	}
-	if call := s.find(cancelled.InvokeID); call != nil {
+	if call := s.findInvoke(cancelled.InvokeID); call != nil {
 		call.cancel(errCancelled)
 	}
 }
 
-// abandonInvokes stops what nobody can be told the result of, but no turn.
+// abandonInvokes stops the invokes of a lost link, except those that run a turn.
 func (s *session) abandonInvokes() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -170,15 +203,19 @@ func (s *session) abandonInvokes() {
 	}
 }
 
-func (s *session) find(id string) *invoke {
+func (s *session) findInvoke(id string) *invoke {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.invokes[id]
 }
 
-func (s *session) forget(call *invoke) {
+func (s *session) endInvoke(call *invoke) {
 	call.cancel(nil)
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	delete(s.invokes, call.id)
+	s.mu.Unlock()
+	call.permit.Release()
+	if s.agent.options.AfterInvoke != nil {
+		s.agent.options.AfterInvoke()
+	}
 }

@@ -1,10 +1,9 @@
 package agent
 
 import (
-	"slices"
+	"log/slog"
 	"time"
 
-	"codex-node/agent/state"
 	"codex-node/nodecmd"
 )
 
@@ -47,78 +46,51 @@ func (a *Agent) Status() Status {
 	return status
 }
 
-// report changes the status. The same news twice in a row is told once, so that
-// days without a Gateway do not fill the log.
-func (a *Agent) report(link State, fix string, cause error) {
+// updateStatus runs change under a lock that the read loop needs, so change must not block.
+func (a *Agent) updateStatus(change func(*Status)) (before, after Status) {
 	a.mu.Lock()
-	before, now := a.status, time.Now()
-	if link != before.State {
-		a.status.Since = now
-	}
-	a.status.State, a.status.Fix = link, fix
-	if cause != nil {
-		a.status.LastError, a.status.LastErrorAt = cause.Error(), now
-	}
-	after := a.status
-	a.mu.Unlock()
-	if link == before.State && fix == before.Fix && after.LastError == before.LastError {
+	defer a.mu.Unlock()
+	before = a.status
+	change(&a.status)
+	return before, a.status
+}
+
+// report changes the state. The same news twice in a row is told once, so that
+// days without a Gateway do not fill the log.
+func (a *Agent) report(state State, fix string, cause error) {
+	before, after := a.updateStatus(func(status *Status) {
+		if state != status.State {
+			status.Since = time.Now()
+		}
+		status.State, status.Fix = state, fix
+		if cause != nil {
+			status.LastError, status.LastErrorAt = cause.Error(), time.Now()
+		}
+	})
+	if state == before.State && fix == before.Fix && after.LastError == before.LastError {
 		return
 	}
-
-	log := a.options.Log.With("gateway", after.Gateway)
-	if fix != "" {
-		log = log.With("fix", fix)
-	}
-	switch link {
-	case Ready:
-		log.Info("connected and usable", "gatewayVersion", after.GatewayVersion)
-	case AwaitingDeviceApproval:
-		log.Warn("not usable yet: approval 1 of 2, of this device, is missing")
-	case AwaitingCommandApproval:
-		log.Warn("connected but not usable yet: approval 2 of 2, of this node's commands, is missing")
-	case Refused:
-		log.Error("refused", "error", after.LastError)
-	case Connecting:
-		log.Warn("not connected; trying again", "error", after.LastError)
-	}
+	a.logStatus(after)
 	if a.options.OnChange != nil {
 		a.options.OnChange(a.Status())
 	}
 }
 
-// reportApproval records what the Gateway makes of our commands. It never says
-// which ones it approved: all, if it has just told us so or had approved none
-// before, and otherwise at least those that it approved last time.
-func (a *Agent) reportApproval(usable, justApproved bool) {
-	declared := a.node.Commands()
-	// The Gateway does not tell a node the id of this request.
-	fix := "on the Gateway's computer, find the request of node " + a.folder.Identity.NodeID[:12] +
-		" with `openclaw nodes pending`, then run: openclaw nodes approve <requestId>"
-	var unconfirmed []string
-	a.changeCredentials(func(c *state.Credentials) {
-		switch {
-		case !usable:
-			c.Approved = nil
-		case justApproved || len(c.Approved) == 0:
-			c.Approved = declared
-		}
-		if usable {
-			unconfirmed = slices.DeleteFunc(slices.Clone(declared), func(name string) bool { return slices.Contains(c.Approved, name) })
-		}
-		a.status.Unconfirmed = unconfirmed
-	})
-	switch {
-	case !usable:
-		a.report(AwaitingCommandApproval, fix, nil)
-	case len(unconfirmed) > 0:
-		a.report(Ready, "commands added since the last approval need another; unless that is done, "+fix, nil)
-	default:
-		a.report(Ready, "", nil)
+func (a *Agent) logStatus(status Status) {
+	args := []any{"gateway", status.Gateway}
+	if status.Fix != "" {
+		args = append(args, "fix", status.Fix)
 	}
-}
-
-func (a *Agent) isUnconfirmed(command string) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return slices.Contains(a.status.Unconfirmed, command)
+	switch status.State {
+	case Ready:
+		a.log.add(slog.LevelInfo, "connected and usable", append(args, "gatewayVersion", status.GatewayVersion)...)
+	case AwaitingDeviceApproval:
+		a.log.add(slog.LevelWarn, "not usable yet: approval 1 of 2, of this device, is missing", args...)
+	case AwaitingCommandApproval:
+		a.log.add(slog.LevelWarn, "connected but not usable yet: approval 2 of 2, of this node's commands, is missing", args...)
+	case Refused:
+		a.log.add(slog.LevelError, "refused", append(args, "error", status.LastError)...)
+	case Connecting:
+		a.log.add(slog.LevelWarn, "not connected; trying again", append(args, "error", status.LastError)...)
+	}
 }

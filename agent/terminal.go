@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strconv"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,18 +16,18 @@ import (
 
 const (
 	maxChunkBytes = 16384
-	// window is how far we run ahead of the oldest unacknowledged chunk. A Gateway
-	// handles requests out of order, and drops chunks that are too far ahead.
-	window = 32
+	// maxChunksAhead is how far we run ahead of the oldest unacknowledged chunk. A
+	// Gateway handles requests out of order, and drops chunks that are too far ahead.
+	maxChunksAhead = 32
 	// heartbeat stays well inside the 30 s of silence after which a Gateway ends a terminal.
 	heartbeat = 5 * time.Second
 )
 
-// serveTerminal streams a terminal's output until either side ends the visit.
+// serveTerminal streams a terminal's output until either side ends the invoke.
 func (s *session) serveTerminal(ctx context.Context, call *invoke, params []byte) {
-	out := &output{session: s, call: call, acks: make(chan int64, window)}
+	out := &output{session: s, call: call}
 	// The Gateway's clock is already running, and opening may wait for an earlier Codex to end.
-	out.send(nil)
+	out.send(ctx, nil)
 	err := s.agent.node.Open(ctx, call.command, params, call.viewer)
 	if err == nil {
 		stop := context.AfterFunc(ctx, func() { call.viewer.Leave(departure(ctx)) }) // a write may be stuck
@@ -36,17 +36,17 @@ func (s *session) serveTerminal(ctx context.Context, call *invoke, params []byte
 		call.viewer.Leave(departure(ctx))
 	}
 	// A result could overtake the last chunks, which would then be lost.
-	out.awaitAcks(ctx, 0)
+	out.unacknowledged.Wait()
 	var payload []byte
 	if err == nil {
 		exit := call.viewer.Exit()
-		payload, err = json.Marshal(struct {
+		payload = encode(struct {
 			ExitCode int `json:"exitCode"`
 			Signal   int `json:"signal,omitzero"`
 		}{exit.Code, exit.Signal})
 	}
 	// After a cancel the Gateway ignores this, but a relay learns that the terminal is over.
-	s.finish(call, payload, err)
+	s.sendResult(call, payload, err)
 }
 
 func departure(ctx context.Context) pty.Departure {
@@ -60,60 +60,58 @@ func departure(ctx context.Context) pty.Departure {
 type output struct {
 	session *session
 	call    *invoke
-	// params holds each chunk in flight, which may have to be sent again.
-	params [window][]byte
-	// acks has room for every chunk in flight, so the read loop never waits on it.
-	acks         chan int64
-	acked        [window]bool
-	oldest, next int64
+	next    int64
+	// acknowledged has a channel for each of the latest chunks, at its number
+	// modulo the length, which is closed when the Gateway has answered.
+	acknowledged   [maxChunksAhead]chan struct{}
+	unacknowledged sync.WaitGroup
 }
 
 func (o *output) stream(ctx context.Context) {
 	chunk := make([]byte, maxChunkBytes)
-	for o.awaitAcks(ctx, window-1) {
+	for {
+		if oldest := o.acknowledged[o.next%maxChunksAhead]; oldest != nil {
+			<-oldest // also closed when ctx ends
+		}
+		if ctx.Err() != nil {
+			return
+		}
 		n, err := o.call.viewer.Read(ctx, chunk, heartbeat)
 		if errors.Is(err, io.EOF) || ctx.Err() != nil {
 			return
 		}
-		o.send(chunk[:n])
+		o.send(ctx, chunk[:n])
 	}
 }
 
-func (o *output) send(chunk []byte) {
-	seq := o.next
+// send writes a chunk, and leaves a goroutine to wait for the Gateway's answer.
+func (o *output) send(ctx context.Context, chunk []byte) {
+	params := encode(struct {
+		InvokeID string `json:"invokeId"`
+		NodeID   string `json:"nodeId"`
+		Seq      int64  `json:"seq"`
+		Chunk    string `json:"chunk"`
+	}{o.call.id, o.session.agent.nodeID, o.next, string(chunk)})
+	sent := o.session.send("node.invoke.progress", link.Message{Parts: [][]byte{params}, Terminal: o.call.id})
+
+	acknowledged := make(chan struct{})
+	o.acknowledged[o.next%maxChunksAhead] = acknowledged
 	o.next++
-	p := o.session.appendNodeID(appendQuoted(append(o.params[seq%window][:0], `{"invokeId":`...), o.call.id))
-	p = strconv.AppendInt(append(p, `,"seq":`...), seq, 10)
-	p = append(appendQuoted(append(p, `,"chunk":`...), chunk), '}')
-	o.params[seq%window] = p
-	o.session.send(&outgoing{
-		method: "node.invoke.progress", Message: link.Message{Parts: [][]byte{p}, Terminal: o.call.id}, patience: resendPatience,
-		answered: func(answer *frame) {
-			var ack struct {
-				Ignored bool `json:"ignored"`
-			}
-			if !answer.OK || answer.decode(&ack) == nil && ack.Ignored {
-				o.call.cancel(errCancelled) // the invoke is over at the Gateway
-			}
-			o.acks <- seq
-		},
+	o.unacknowledged.Go(func() {
+		defer close(acknowledged)
+		answer := o.session.await(ctx, sent, resendTimeout)
+		if answer != nil && !chunkAccepted(answer) {
+			o.call.cancel(errCancelled) // the invoke is over at the Gateway
+		}
 	})
 }
 
-// awaitAcks waits until the chunks in flight span at most that many numbers. It
-// reports false if the visit ended first.
-func (o *output) awaitAcks(ctx context.Context, most int64) bool {
-	for o.next-o.oldest > most {
-		select {
-		case seq := <-o.acks:
-			for o.acked[seq%window] = true; o.acked[o.oldest%window]; o.oldest++ {
-				o.acked[o.oldest%window] = false
-			}
-		case <-ctx.Done():
-			return false
-		}
+func chunkAccepted(answer *frame) bool {
+	var ack struct {
+		Ignored bool `json:"ignored"`
 	}
-	return ctx.Err() == nil
+	_ = answer.decode(&ack) // a payload of another shape does not say that it was ignored
+	return answer.OK && !ack.Ignored
 }
 
 // input passes on a keystroke or a resize without ever blocking.
@@ -126,7 +124,7 @@ func (s *session) input(f *frame) {
 	if f.decode(&sent) != nil {
 		return
 	}
-	call := s.find(sent.ID)
+	call := s.findInvoke(sent.ID)
 	if call == nil || call.viewer == nil || sent.Seq < call.nextInput {
 		return
 	}

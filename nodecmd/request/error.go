@@ -1,5 +1,5 @@
-// Package request holds what every command shares: reading params, and the
-// errors that may be shown to the Gateway.
+// Package request holds what every command shares: reading params, the limit
+// on requests, and the errors that may be shown to the Gateway.
 package request
 
 import (

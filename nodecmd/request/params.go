@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"codex-node/store/text"
 )
 
 const (
@@ -102,15 +103,9 @@ func (p *Params) decode(name string) (s string) {
 }
 
 func (p *Params) within(name, s string, limit int) string {
-	if len(s) <= limit { // a unit takes at least one byte
-		return s
-	}
-	units := 0
-	for _, r := range s {
-		if units += utf16.RuneLen(r); units > limit {
-			p.fail("%s must be at most %d characters", name, limit)
-			return ""
-		}
+	if !text.FitsUTF16(s, limit) {
+		p.fail("%s must be at most %d characters", name, limit)
+		return ""
 	}
 	return s
 }

@@ -34,8 +34,8 @@ func plainID(id string) bool {
 	return plain
 }
 
-// verdict is what to make of a connection that failed or ended.
-type verdict struct {
+// retryPlan is what to do after a connection that failed or ended.
+type retryPlan struct {
 	state State
 	// fix is what the user can do, if anything.
 	fix string
@@ -47,59 +47,59 @@ type verdict struct {
 	unpaired bool
 }
 
-func judge(err error) verdict {
+func planRetry(err error) retryPlan {
 	if refusal, ok := errors.AsType[*gatewayError](err); ok {
-		return judgeRefusal(refusal)
+		return planAfterRefusal(refusal)
 	}
 	if _, ok := errors.AsType[*link.SetupError](err); ok {
 		// No credential was sent, and a captive portal looks like this until it is passed.
-		return verdict{state: Refused, pause: maxBackoff}
+		return retryPlan{state: Refused, pause: maxBackoff}
 	}
 	closed, ok := errors.AsType[*link.CloseError](err)
 	// The same code also ends a link whose shared secret was changed; its device token still holds.
 	unpaired := ok && closed.Code == closeRemoved && !strings.Contains(closed.Reason, "auth changed")
-	return verdict{state: Connecting, unpaired: unpaired}
+	return retryPlan{state: Connecting, unpaired: unpaired}
 }
 
-func judgeRefusal(e *gatewayError) verdict {
-	v := verdict{state: Refused, pause: refusedRetry}
-	asked := time.Duration(min(e.RetryAfterMs, float64(maxRetryAfter.Milliseconds()))) * time.Millisecond
+func planAfterRefusal(e *gatewayError) retryPlan {
+	plan := retryPlan{state: Refused, pause: refusedRetry}
+	asked := milliseconds(e.RetryAfterMs, maxRetryAfter)
 	switch code := e.Details.Code; {
 	case code == "PAIRING_REQUIRED":
-		v = verdict{state: AwaitingDeviceApproval, pause: approvalRetry, unpaired: true}
-		v.fix = "on the Gateway's computer, find this node with `openclaw devices list`, then run: openclaw devices approve <requestId>"
+		plan = retryPlan{state: AwaitingDeviceApproval, pause: approvalRetry, unpaired: true}
+		plan.fix = "on the Gateway's computer, find this node with `openclaw devices list`, then run: openclaw devices approve <requestId>"
 		if plainID(e.Details.RequestID) {
-			v.fix = "on the Gateway's computer, run: openclaw devices approve " + e.Details.RequestID
+			plan.fix = "on the Gateway's computer, run: openclaw devices approve " + e.Details.RequestID
 		}
 	case code == "AUTH_DEVICE_TOKEN_MISMATCH":
-		v.badCredential, v.unpaired = true, true
-		v.fix = "this node was removed, or its token was revoked or rotated; " + pairAgain
+		plan.badCredential, plan.unpaired = true, true
+		plan.fix = "this node was removed, or its token was revoked or rotated; " + pairAgain
 	case code == "AUTH_BOOTSTRAP_TOKEN_INVALID":
-		v.badCredential = true
-		v.fix = "the setup code has been used or has expired; make another with `openclaw devices join-code`"
+		plan.badCredential = true
+		plan.fix = "the setup code has been used or has expired; make another with `openclaw devices join-code`"
 	case code == "AUTH_RATE_LIMITED":
-		v.fix = "too many attempts from this address, failed ones or new pairings; the node waits until the Gateway allows another"
+		plan.fix = "too many attempts from this address, failed ones or new pairings; the node waits until the Gateway allows another"
 		if asked > 0 {
-			v.pause = max(asked, firstBackoff)
+			plan.pause = max(asked, firstBackoff)
 		}
 	case code == "AUTH_TOKEN_MISSING" || code == "AUTH_PASSWORD_MISSING" || code == "AUTH_REQUIRED":
-		v.badCredential = true
-		v.fix = "this node has no credential for that address; " + pairAgain + " (or OPENCLAW_GATEWAY_PASSWORD)"
+		plan.badCredential = true
+		plan.fix = "this node has no credential for that address; " + pairAgain + " (or OPENCLAW_GATEWAY_PASSWORD)"
 	case strings.HasPrefix(code, "AUTH_"):
-		v.badCredential = true
-		v.fix = "check OPENCLAW_GATEWAY_TOKEN or OPENCLAW_GATEWAY_PASSWORD against the Gateway's gateway.auth, or pair with --pair"
+		plan.badCredential = true
+		plan.fix = "check OPENCLAW_GATEWAY_TOKEN or OPENCLAW_GATEWAY_PASSWORD against the Gateway's gateway.auth, or pair with --pair"
 	case code == "PROTOCOL_MISMATCH":
-		v.fix = fmt.Sprintf("this codex-node speaks protocol %d and the Gateway wants %s; upgrade the older of the two",
+		plan.fix = fmt.Sprintf("this codex-node speaks protocol %d and the Gateway wants %s; upgrade the older of the two",
 			protocolVersion, text.OneLine(string(e.Details.ExpectedProtocol), 16))
 	case code == "DEVICE_AUTH_SIGNATURE_EXPIRED" || code == "DEVICE_AUTH_NONCE_MISMATCH":
-		v = verdict{state: Connecting}
+		plan = retryPlan{state: Connecting}
 	case e.Code == "UNAVAILABLE":
-		v = verdict{state: Connecting}
+		plan = retryPlan{state: Connecting}
 		if asked > 0 {
-			v.pause = max(asked, firstBackoff)
+			plan.pause = max(asked, firstBackoff)
 		}
 	}
-	return v
+	return plan
 }
 
 // backoff is the pause after that many failures in a row. The jitter keeps a

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"codex-node/agent/link"
 	"codex-node/agent/state"
 )
@@ -117,14 +115,11 @@ func handshake(conn link.Conn, identity state.Identity, params connectParams) (*
 		return nil, errors.New("the Gateway's challenge cannot be read")
 	}
 	params.sign(identity, c)
-	encoded, err := json.Marshal(params, lenient)
-	if err != nil {
+	id := strconv.Itoa(connectID)
+	if err := conn.Write(link.Message{Parts: requestParts(id, "connect", encode(params))}); err != nil {
 		return nil, err
 	}
-	if err := conn.Write(link.Message{Parts: [][]byte{appendRequest(nil, connectID, "connect"), encoded, closingBrace}}); err != nil {
-		return nil, err
-	}
-	answer, err := awaitFrame(conn, func(f *frame) bool { return f.Type == "res" && f.ID == strconv.Itoa(connectID) })
+	answer, err := awaitFrame(conn, func(f *frame) bool { return f.Type == "res" && f.ID == id })
 	if err != nil {
 		return nil, err
 	}
