@@ -46,7 +46,7 @@ type Agent struct {
 	node    *nodecmd.Node
 	nodeID  string
 	limiter *request.Limiter
-	log     logQueue
+	log     *logQueue
 	dial    func(context.Context) (link.Conn, error)
 	backoff func(failures int) time.Duration
 	// work counts the goroutines of invokes, some of which outlast their link.
@@ -65,8 +65,10 @@ type Agent struct {
 func New(folder *state.Folder, node *nodecmd.Node, options Options) *Agent {
 	return &Agent{
 		options: options, node: node, nodeID: folder.Identity.NodeID, folder: folder,
-		limiter: request.NewLimiter(), log: make(logQueue, maxQueuedLogLines), backoff: backoff,
-		dial: func(ctx context.Context) (link.Conn, error) { return Dial(ctx, &folder.Saved) },
+		limiter: request.NewLimiter(), log: newLogQueue(options.Log), backoff: backoff,
+		dial: func(ctx context.Context) (link.Conn, error) {
+			return DialGateway(ctx, &folder.Saved, options.Secrets.Network)
+		},
 		status: Status{
 			State: Connecting, Since: time.Now(), Gateway: folder.Settings.Address(),
 			NodeID: folder.Identity.NodeID, Version: options.Version, Commands: node.Commands(),
@@ -76,7 +78,7 @@ func New(folder *state.Folder, node *nodecmd.Node, options Options) *Agent {
 
 // Run connects and reconnects until ctx ends. It may be called once.
 func (a *Agent) Run(ctx context.Context) {
-	stopLog := a.log.start(a.options.Log.Handler())
+	stopLog := a.log.start()
 	defer stopLog()
 	defer a.work.Wait()
 	paired := a.folder.Credentials().DeviceToken != ""
@@ -134,7 +136,9 @@ func (a *Agent) credentials() []credential {
 
 // connect serves one connection. lasted is zero if the Gateway did not accept us.
 func (a *Agent) connect(ctx context.Context, auth credential) (lasted time.Duration, err error) {
+	began := time.Now()
 	conn, err := a.dial(ctx)
+	a.log.add(slog.LevelDebug, "dialled", "took", time.Since(began), "error", err)
 	if err != nil {
 		return 0, err
 	}

@@ -14,9 +14,9 @@ import (
 // dialTimeout is for each address that is tried.
 const dialTimeout = 15 * time.Second
 
-// Dial opens a connection to the saved Gateway. It says nothing there, so it
+// DialGateway opens a connection to the saved Gateway. It says nothing there, so it
 // does not disturb a running node.
-func Dial(ctx context.Context, saved *state.Saved) (link.Conn, error) {
+func DialGateway(ctx context.Context, saved *state.Saved, network *link.Network) (link.Conn, error) {
 	if saved.Settings.Relay != "" {
 		address, err := relay.ParseAddress(saved.Settings.Relay)
 		if err != nil {
@@ -28,6 +28,7 @@ func Dial(ctx context.Context, saved *state.Saved) (link.Conn, error) {
 	}
 	var firstErr error
 	for _, gateway := range config.Gateways(saved) {
+		gateway.Network = network
 		attempt, cancel := context.WithTimeout(ctx, dialTimeout)
 		conn, err := link.Dial(attempt, gateway)
 		cancel()

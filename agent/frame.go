@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/store/rawjson"
 	"codex-node/store/text"
 )
 
@@ -19,22 +21,22 @@ var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDu
 
 // frame is a response or an event from the Gateway.
 type frame struct {
-	Type    string        `json:"type"`
-	ID      string        `json:"id"`
-	OK      bool          `json:"ok"`
-	Event   string        `json:"event"`
-	Error   *gatewayError `json:"error"`
-	Payload span          `json:"payload"`
+	Type  string        `json:"type"`
+	ID    string        `json:"id"`
+	OK    bool          `json:"ok"`
+	Event string        `json:"event"`
+	Error *gatewayError `json:"error"`
 
-	data []byte
+	data rawjson.Value
 }
 
 func parseFrame(data []byte) (*frame, error) {
-	f := &frame{data: data}
+	f := &frame{data: bytes.TrimSpace(data)}
 	return f, json.Unmarshal(data, f, lenient)
 }
 
-func (f *frame) payload() []byte { return f.Payload.in(f.data) }
+// payload is not a field, since decoding would copy it, and an upload is 22 MB.
+func (f *frame) payload() rawjson.Value { return f.data.Get("payload") }
 
 func (f *frame) decode(payload any) error { return json.Unmarshal(f.payload(), payload, lenient) }
 
@@ -44,30 +46,6 @@ func (f *frame) failure() *gatewayError {
 		return nil
 	}
 	return cmp.Or(f.Error, &gatewayError{Message: "no reason given"})
-}
-
-// span is where a value lies in the JSON being decoded. An upload is 22 MB, and
-// a jsontext.Value would copy it at each level.
-type span struct{ start, end int64 }
-
-func (s *span) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	value, err := decoder.ReadValue()
-	s.end = decoder.InputOffset()
-	s.start = s.end - int64(len(value))
-	return err
-}
-
-func (s span) in(data []byte) []byte { return data[s.start:s.end] }
-
-// unquoted returns the JSON that a string at the span holds, or nil for any other value.
-func (s span) unquoted(data []byte) []byte {
-	quoted := jsontext.Value(s.in(data))
-	if quoted.Kind() != '"' {
-		return nil
-	}
-	// The only fault left is half a surrogate pair, which comes out as U+FFFD.
-	inner, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
-	return inner
 }
 
 type gatewayError struct {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"testing"
 	"time"
@@ -24,8 +25,8 @@ const (
 	listCommand   = "codex.appServer.threads.list.v1"
 	turnsCommand  = "codex.appServer.thread.turns.list.v1"
 	resumeCommand = "codex.terminal.resume.v1"
-	// patience only keeps a broken test from hanging.
-	patience = 2 * time.Minute
+	// testTimeout only keeps a broken test from hanging.
+	testTimeout = 2 * time.Minute
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -49,11 +50,11 @@ type desk struct {
 // newDesk makes a desk whose codex is that shell script.
 func newDesk(t *testing.T, options gatewaytest.Options, script string) *desk {
 	t.Parallel()
-	return setUpDesk(t, options, script, patience)
+	return setUpDesk(t, options, script, testTimeout)
 }
 
-func setUpDesk(t *testing.T, options gatewaytest.Options, script string, patience time.Duration) *desk {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+func setUpDesk(t *testing.T, options gatewaytest.Options, script string, testTimeout time.Duration) *desk {
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	d := &desk{t: t, ctx: ctx, gateway: gatewaytest.New(options), home: storetest.New(t), stateDir: t.TempDir(), stop: func() {}}
 	d.thread = d.home.Add(storetest.Thread{Name: "Fix the flaky test", Cwd: t.TempDir()})
 	// Running a file that was just written can fail while another test forks, so
@@ -156,6 +157,12 @@ func (d *desk) until(what string, holds func(agent.Status) bool) agent.Status {
 func (d *desk) reaches(state agent.State) agent.Status {
 	d.t.Helper()
 	return d.until(string(state), func(s agent.Status) bool { return s.State == state })
+}
+
+// logs waits for the log, which is written in the background.
+func (d *desk) logs(pattern string) {
+	d.t.Helper()
+	d.until("a log with "+pattern, func(agent.Status) bool { return regexp.MustCompile(pattern).MatchString(d.log.String()) })
 }
 
 // stored returns all that is in the state files.

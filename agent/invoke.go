@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -58,7 +59,6 @@ func (s *session) startInvoke(ctx context.Context, f *frame) {
 	var asked struct {
 		ID        string  `json:"id"`
 		Command   string  `json:"command"`
-		Params    span    `json:"paramsJSON"`
 		TimeoutMs float64 `json:"timeoutMs"`
 	}
 	if f.decode(&asked) != nil || asked.ID == "" || len(asked.ID) > maxInvokeID || s.findInvoke(asked.ID) != nil {
@@ -87,11 +87,10 @@ func (s *session) startInvoke(ctx context.Context, f *frame) {
 	s.invokes[call.id] = call
 	s.mu.Unlock()
 
-	payload := f.payload()
 	a.work.Go(func() {
 		defer s.endInvoke(call)
-		params := asked.Params.unquoted(payload)
-		payload = nil // an upload's frame can now be freed
+		params := f.payload().Get("paramsJSON").Bytes()
+		f = nil // an upload's frame can now be freed
 		if command.IsTerminal() {
 			s.serveTerminal(ctx, call, params)
 		} else {
@@ -102,6 +101,7 @@ func (s *session) startInvoke(ctx context.Context, f *frame) {
 
 // refuse answers an invoke that was not admitted.
 func (s *session) refuse(id string, reason error) {
+	s.agent.log.add(slog.LevelDebug, "refused an invoke", "error", reason)
 	permit, err := s.agent.limiter.Admit("refusals", request.Limit{Waiting: maxRefusals}, 0)
 	if err != nil {
 		return
@@ -119,12 +119,15 @@ func (s *session) serveCall(ctx context.Context, call *invoke, params []byte, ti
 		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errTimedOut)
 		defer cancel()
 	}
+	began := time.Now()
 	var payload jsontext.Value
 	var err error
 	_ = call.permit.Run(ctx, func() { // it fails only when ctx has ended
 		payload, err = s.agent.node.Call(request.WithPermit(ctx, call.permit), call.command, params)
 	})
-	switch cause := context.Cause(ctx); {
+	cause := context.Cause(ctx)
+	s.agent.log.add(slog.LevelDebug, "invoked", "command", call.command.Name, "took", time.Since(began), "bytes", len(payload), "error", cmp.Or(cause, err))
+	switch {
 	case cause == nil:
 		s.sendResult(call, payload, err)
 	case errors.Is(cause, errTimedOut):

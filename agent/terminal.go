@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -25,10 +26,12 @@ const (
 
 // serveTerminal streams a terminal's output until either side ends the invoke.
 func (s *session) serveTerminal(ctx context.Context, call *invoke, params []byte) {
+	began := time.Now()
 	out := &output{session: s, call: call}
 	// The Gateway's clock is already running, and opening may wait for an earlier Codex to end.
 	out.send(ctx, nil)
 	err := s.agent.node.Open(ctx, call.command, params, call.viewer)
+	s.agent.log.add(slog.LevelDebug, "invoked", "command", call.command.Name, "took", time.Since(began), "error", err)
 	if err == nil {
 		stop := context.AfterFunc(ctx, func() { call.viewer.Leave(departure(ctx)) }) // a write may be stuck
 		out.stream(ctx)
@@ -117,9 +120,9 @@ func chunkAccepted(answer *frame) bool {
 // input passes on a keystroke or a resize without ever blocking.
 func (s *session) input(f *frame) {
 	var sent struct {
-		ID      string `json:"id"`
-		Seq     int64  `json:"seq"`
-		Payload span   `json:"payloadJSON"`
+		ID    string `json:"id"`
+		Seq   int64  `json:"seq"`
+		Input string `json:"payloadJSON"`
 	}
 	if f.decode(&sent) != nil {
 		return
@@ -135,7 +138,7 @@ func (s *session) input(f *frame) {
 		Cols int    `json:"cols"`
 		Rows int    `json:"rows"`
 	}
-	if json.Unmarshal(sent.Payload.unquoted(f.payload()), &input, lenient) != nil {
+	if json.Unmarshal([]byte(sent.Input), &input, lenient) != nil {
 		return
 	}
 	switch size := (pty.Size{Cols: input.Cols, Rows: input.Rows}); {

@@ -64,12 +64,13 @@ func TestInputRightBehindTheRequestIsKept(t *testing.T) {
 	if result, err := terminal.Result(d.ctx); string(result) != `{"exitCode":3}` {
 		t.Errorf("got %s, %v", result, err)
 	}
-	if log := d.log.String(); strings.Contains(log, "llo") || !regexp.MustCompile(`(?s)terminal started" thread=\S+ way=gateway.*attached.*ended`).MatchString(log) {
+	d.logs(`(?s)terminal started" thread=\S+ (way|viewer)=gateway.*attached.*ended`)
+	if log := d.log.String(); strings.Contains(log, "llo") {
 		t.Errorf("the log:\n%s", log)
 	}
 }
 
-func TestOutputStaysWithinTheWindowAndArrivesExact(t *testing.T) {
+func TestOutputStaysAtMost32ChunksAheadAndArrivesExact(t *testing.T) {
 	d := newDesk(t, gatewaytest.Options{}, `stty -opost; cat text; kill -9 $$`)
 	var text bytes.Buffer
 	for random := rand.New(rand.NewPCG(3, 4)); text.Len() < 2<<20; {

@@ -20,6 +20,8 @@ type Secrets struct {
 	AccessClientID, AccessClientSecret string
 	// BootstrapToken is the setup code's, which Configure fills in. It is good for one connect.
 	BootstrapToken string
+	// Network is here because a proxy's address can hold a password.
+	Network *link.Network
 }
 
 // SecretsFrom reads the variables that `openclaw node` reads.
@@ -28,6 +30,7 @@ func SecretsFrom(getenv func(string) string) Secrets {
 	return Secrets{
 		Token: get("OPENCLAW_GATEWAY_TOKEN"), Password: get("OPENCLAW_GATEWAY_PASSWORD"),
 		AccessClientID: get("CF_ACCESS_CLIENT_ID"), AccessClientSecret: get("CF_ACCESS_CLIENT_SECRET"),
+		Network: link.NetworkFrom(getenv),
 	}
 }
 
@@ -44,7 +47,7 @@ func Configure(ctx context.Context, folder *state.Folder, choices Choices, secre
 	}
 	code, join, _ := choices.readPair()
 	if join != nil {
-		trust := link.Gateway{AccessClientID: secrets.AccessClientID, AccessClientSecret: secrets.AccessClientSecret}
+		trust := link.Gateway{AccessClientID: secrets.AccessClientID, AccessClientSecret: secrets.AccessClientSecret, Network: secrets.Network}
 		if preview.Relay == "" {
 			trust.Fingerprint = preview.Fingerprint
 		}

@@ -48,7 +48,7 @@ func dial(ctx context.Context, g Gateway, header http.Header) (*Socket, error) {
 	switch {
 	case err == nil:
 		ws.SetReadLimit(MaxMessageBytes)
-		return &Socket{ws: ws, wire: upgrade.wire}, nil
+		return &Socket{ws: ws, conn: upgrade.conn}, nil
 	case resp != nil && resp.StatusCode != http.StatusSwitchingProtocols:
 		return nil, explainStatus(resp)
 	default:
@@ -56,10 +56,10 @@ func dial(ctx context.Context, g Gateway, header http.Header) (*Socket, error) {
 	}
 }
 
-// upgrader slips a wire between the WebSocket library and the connection.
+// upgrader puts a bufferedConn between the WebSocket library and the connection.
 type upgrader struct {
 	next http.RoundTripper
-	wire *wire
+	conn *bufferedConn
 }
 
 func (u *upgrader) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -73,8 +73,8 @@ func (u *upgrader) RoundTrip(req *http.Request) (*http.Response, error) {
 		if encrypted, ok := tcp.(*tls.Conn); ok {
 			tcp = encrypted.NetConn()
 		}
-		u.wire = newWire(stream, tcp)
-		resp.Body = u.wire
+		u.conn = newBufferedConn(stream, tcp)
+		resp.Body = u.conn
 	}
 	return resp, nil
 }

@@ -1,12 +1,14 @@
 package link
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -30,6 +32,8 @@ type Gateway struct {
 	AccessClientID, AccessClientSecret string
 	// AllowPlaintext permits ws:// to a name that is not known to be private.
 	AllowPlaintext bool
+	// Network is nil for that of this process's environment.
+	Network *Network
 }
 
 // Check reports what is wrong with g, without touching the network.
@@ -39,14 +43,17 @@ func (g Gateway) Check() error {
 		// The outer error repeats the address, which may hold a password.
 		return fmt.Errorf("the Gateway address is not a URL: %w", errors.Unwrap(err))
 	}
-	if (u.Scheme != "ws" && u.Scheme != "wss") || u.Hostname() == "" {
+	isWebSocket := u.Scheme == "ws" || u.Scheme == "wss"
+	if !isWebSocket || u.Hostname() == "" {
 		return errors.New("the Gateway address must look like ws://HOST:PORT or wss://HOST:PORT")
 	}
 	if u.User != nil {
 		return errors.New("the Gateway address must not hold a user name or password")
 	}
-	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) {
-		return fmt.Errorf("the Gateway's port must be 1 to 65535, not %s", u.Port())
+	if u.Port() != "" {
+		if port, err := strconv.ParseUint(u.Port(), 10, 16); err != nil || port == 0 {
+			return fmt.Errorf("the Gateway's port must be 1 to 65535, not %s", u.Port())
+		}
 	}
 	if u.Scheme == "ws" {
 		if g.Fingerprint != "" {
@@ -95,7 +102,10 @@ func refusePublic(_, address string, _ syscall.RawConn) error {
 
 func (g Gateway) encrypted() bool {
 	u, err := url.Parse(g.URL)
-	return err == nil && (u.Scheme == "wss" || u.Scheme == "https")
+	if err != nil {
+		return false
+	}
+	return u.Scheme == "wss" || u.Scheme == "https"
 }
 
 // Header returns the headers for a request to this Gateway's own origin.
@@ -115,8 +125,9 @@ func (g Gateway) HTTPClient() *http.Client {
 	if !g.encrypted() && !g.AllowPlaintext {
 		dialer.Control = refusePublic
 	}
+	network := cmp.Or(g.Network, NetworkFrom(os.Getenv))
 	transport := &http.Transport{
-		Proxy:                  tunnelOnly(http.ProxyFromEnvironment),
+		Proxy:                  network.proxyFor,
 		DialContext:            dialer.DialContext,
 		TLSHandshakeTimeout:    tlsHandshakeTimeout,
 		MaxResponseHeaderBytes: maxResponseHeaderBytes,
@@ -124,21 +135,11 @@ func (g Gateway) HTTPClient() *http.Client {
 	}
 	if g.Fingerprint != "" {
 		transport.TLSClientConfig = PinnedTLS(g.Fingerprint)
+	} else if g.encrypted() {
+		transport.TLSClientConfig = network.tlsConfig()
 	}
 	return &http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-}
-
-type proxyFunc = func(*http.Request) (*url.URL, error)
-
-// tunnelOnly keeps plaintext away from a proxy, which could read all of it.
-func tunnelOnly(proxy proxyFunc) proxyFunc {
-	return func(req *http.Request) (*url.URL, error) {
-		if req.URL.Scheme != "https" {
-			return nil, nil
-		}
-		return proxy(req)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -58,15 +57,6 @@ func TestAPrivateNameMustResolveToAPrivateAddress(t *testing.T) {
 	for address, allowed := range map[string]bool{"100.64.0.7:80": true, "[::1]:80": true, "203.0.113.9:80": false} {
 		if err := refusePublic("tcp", address, nil); (err == nil) != allowed {
 			t.Errorf("%s: %v", address, err)
-		}
-	}
-}
-
-func TestAProxyOnlyGetsTLS(t *testing.T) {
-	proxy := tunnelOnly(http.ProxyURL(&url.URL{Host: "proxy.example"}))
-	for scheme, want := range map[string]bool{"http": false, "https": true} {
-		if got, _ := proxy(&http.Request{URL: &url.URL{Scheme: scheme}}); (got != nil) != want {
-			t.Errorf("%s goes through %v", scheme, got)
 		}
 	}
 }

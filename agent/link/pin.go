@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"codex-node/store/text"
 )
 
 // Fingerprint returns the pin of a DER certificate.
@@ -17,8 +19,8 @@ func Fingerprint(certificate []byte) string {
 
 // ParseFingerprint turns a SHA-256 as OpenClaw, OpenSSL or a browser prints it
 // into 64 lowercase hex digits.
-func ParseFingerprint(text string) (string, error) {
-	digits := strings.Join(strings.Fields(strings.ToLower(strings.TrimPrefix(text, "\ufeff"))), "")
+func ParseFingerprint(typed string) (string, error) {
+	digits := strings.Join(strings.Fields(strings.ToLower(text.TrimBOM(typed))), "")
 	for _, label := range []string{"sha256", "sha-256", "fingerprint", "="} {
 		digits = strings.TrimPrefix(digits, label)
 	}

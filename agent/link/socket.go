@@ -28,10 +28,10 @@ var ErrTooLarge = fmt.Errorf("a message is over the limit of %d MiB", MaxMessage
 // gets one that never does, and Close is what interrupts them.
 type Socket struct {
 	ws     *websocket.Conn
-	wire   *wire
+	conn   *bufferedConn
 	closed atomic.Pointer[CloseError]
 
-	turns    turns
+	writing  writeLock
 	writeErr error // the first, which every later write gets too
 }
 
@@ -96,8 +96,8 @@ func (s *Socket) Write(m Message) error {
 		for _, part := range m.Parts {
 			joined.Write(part)
 		}
-		return s.inTurn(size, true, func() error {
-			return s.wire.batch(func() error { return s.ws.Write(context.Background(), websocket.MessageText, joined.Bytes()) })
+		return s.writeLocked(size, true, func() error {
+			return s.conn.batch(func() error { return s.ws.Write(context.Background(), websocket.MessageText, joined.Bytes()) })
 		})
 	}
 	return s.Stream(size, m.Terminal != "", func(yield func([]byte, error) bool) {
@@ -109,15 +109,15 @@ func (s *Socket) Write(m Message) error {
 	})
 }
 
-// Stream writes one message of size bytes, asking for its parts when its turn
-// has come. A part's error cuts the connection, so that the Gateway never takes
+// Stream writes one message of size bytes, asking for its parts when no other is
+// being written. A part's error cuts the connection, so that the Gateway never takes
 // the earlier parts for a message.
 func (s *Socket) Stream(size int, urgent bool, parts iter.Seq2[[]byte, error]) error {
 	if size > MaxMessageBytes {
 		_ = s.Close()
 		return ErrTooLarge
 	}
-	return s.inTurn(size, urgent, func() error {
+	return s.writeLocked(size, urgent, func() error {
 		message, err := s.ws.Writer(context.Background(), websocket.MessageText)
 		if err != nil {
 			return err
@@ -128,18 +128,18 @@ func (s *Socket) Stream(size int, urgent bool, parts iter.Seq2[[]byte, error]) e
 				return err
 			}
 			for fragment := range slices.Chunk(part, fragmentBytes) {
-				if err := s.wire.batch(func() error { _, err := message.Write(fragment); return err }); err != nil {
+				if err := s.conn.batch(func() error { _, err := message.Write(fragment); return err }); err != nil {
 					return err
 				}
 			}
 		}
-		return s.wire.batch(message.Close)
+		return s.conn.batch(message.Close)
 	})
 }
 
-func (s *Socket) inTurn(size int, urgent bool, write func() error) error {
-	s.turns.take(size, urgent)
-	defer s.turns.pass()
+func (s *Socket) writeLocked(size int, urgent bool, write func() error) error {
+	s.writing.lock(size, urgent)
+	defer s.writing.unlock()
 	if s.writeErr == nil {
 		s.writeErr = write()
 	}
@@ -150,7 +150,7 @@ func (s *Socket) inTurn(size int, urgent bool, write func() error) error {
 }
 
 // LastHeard implements Conn.
-func (s *Socket) LastHeard() time.Time { return s.wire.heard.Last() }
+func (s *Socket) LastHeard() time.Time { return s.conn.heard.Last() }
 
 // Close implements Conn.
 func (s *Socket) Close() error {

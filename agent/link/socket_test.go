@@ -158,19 +158,19 @@ func TestReadingGoesOnWhileTheLinkIsFull(t *testing.T) {
 
 func TestUrgentWritersGoFirstButNotForEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var lock turns
+		var lock writeLock
 		var order []string
 		var writers sync.WaitGroup
-		lock.take(0, false)
+		lock.lock(0, false)
 		for _, name := range []string{"page 1", "page 2", "output 1", "output 2", "output 3"} {
 			writers.Go(func() {
-				lock.take(maxOvertakingBytes/2, strings.HasPrefix(name, "output"))
+				lock.lock(maxOvertakingBytes/2, strings.HasPrefix(name, "output"))
 				order = append(order, name)
-				lock.pass()
+				lock.unlock()
 			})
 			synctest.Wait()
 		}
-		lock.pass()
+		lock.unlock()
 		writers.Wait()
 		if want := []string{"output 1", "output 2", "page 1", "output 3", "page 2"}; !slices.Equal(order, want) {
 			t.Errorf("got %q, want %q", order, want)

@@ -15,8 +15,8 @@ const (
 	// maxUnsentBytes is a fragment and thousands of pongs: only a peer that
 	// pings without reading gets there.
 	maxUnsentBytes = 8 * fragmentBytes
-	// lastWordsTimeout lets the reader find a close frame after a write failed.
-	lastWordsTimeout = time.Second
+	// closeFrameTimeout lets the reader find a close frame after a write failed.
+	closeFrameTimeout = time.Second
 )
 
 // errCut stands in for io.EOF, which the WebSocket library takes for the end of
@@ -30,10 +30,10 @@ func recycle(buffer *bytes.Buffer) {
 	buffers.Put(buffer)
 }
 
-// wire is the byte stream under the WebSocket library. Its Write only queues.
+// bufferedConn is the byte stream under the WebSocket library. Its Write only queues.
 // That turns the library's 4 KiB writes into few system calls, and keeps a pong
 // from blocking the reader, or timing out, while the link is full.
-type wire struct {
+type bufferedConn struct {
 	stream io.ReadWriter
 	tcp    net.Conn
 	heard  Heard
@@ -47,16 +47,16 @@ type wire struct {
 	flushDue bool // a goroutine is about to flush
 }
 
-func newWire(stream io.ReadWriter, tcp net.Conn) *wire {
-	w := &wire{stream: stream, tcp: tcp}
-	w.heard.Mark()
-	return w
+func newBufferedConn(stream io.ReadWriter, tcp net.Conn) *bufferedConn {
+	c := &bufferedConn{stream: stream, tcp: tcp}
+	c.heard.Mark()
+	return c
 }
 
-func (w *wire) Read(p []byte) (int, error) {
-	n, err := w.stream.Read(p)
+func (c *bufferedConn) Read(p []byte) (int, error) {
+	n, err := c.stream.Read(p)
 	if n > 0 {
-		w.heard.Mark()
+		c.heard.Mark()
 	}
 	if errors.Is(err, io.EOF) {
 		err = errCut
@@ -64,59 +64,59 @@ func (w *wire) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (w *wire) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.unsent == nil {
-		w.unsent = buffers.Get().(*bytes.Buffer)
+func (c *bufferedConn) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.unsent == nil {
+		c.unsent = buffers.Get().(*bytes.Buffer)
 	}
-	if w.unsent.Len() > maxUnsentBytes {
+	if c.unsent.Len() > maxUnsentBytes {
 		return 0, errors.New("the Gateway has stopped reading")
 	}
-	if !w.batching && !w.flushDue {
-		w.flushDue = true
-		go w.flush() // ends with the connection, whose reader reports a failure
+	if !c.batching && !c.flushDue {
+		c.flushDue = true
+		go c.flush() // ends with the connection, whose reader reports a failure
 	}
-	return w.unsent.Write(p)
+	return c.unsent.Write(p)
 }
 
 // batch runs write, and returns when all that it queued is with the system.
-func (w *wire) batch(write func() error) error {
-	w.mu.Lock()
-	w.batching = true
-	w.mu.Unlock()
+func (c *bufferedConn) batch(write func() error) error {
+	c.mu.Lock()
+	c.batching = true
+	c.mu.Unlock()
 	err := write()
-	w.mu.Lock()
-	w.batching = false
-	w.mu.Unlock()
-	return cmp.Or(err, w.flush())
+	c.mu.Lock()
+	c.batching = false
+	c.mu.Unlock()
+	return cmp.Or(err, c.flush())
 }
 
-func (w *wire) flush() error {
-	w.flushing.Lock()
-	defer w.flushing.Unlock()
-	w.mu.Lock()
-	unsent := w.unsent
-	w.unsent, w.flushDue = nil, false
-	w.mu.Unlock()
-	if unsent == nil || w.err != nil {
-		return w.err
+func (c *bufferedConn) flush() error {
+	c.flushing.Lock()
+	defer c.flushing.Unlock()
+	c.mu.Lock()
+	unsent := c.unsent
+	c.unsent, c.flushDue = nil, false
+	c.mu.Unlock()
+	if unsent == nil || c.err != nil {
+		return c.err
 	}
-	_, w.err = unsent.WriteTo(w.stream)
+	_, c.err = unsent.WriteTo(c.stream)
 	recycle(unsent)
-	if w.err != nil {
-		_ = w.tcp.SetReadDeadline(time.Now().Add(lastWordsTimeout))
+	if c.err != nil {
+		_ = c.tcp.SetReadDeadline(time.Now().Add(closeFrameTimeout))
 	}
-	return w.err
+	return c.err
 }
 
-// Close skips TLS's goodbye, which can block for seconds on a full link.
-func (w *wire) Close() error { return w.tcp.Close() }
+// Close skips TLS's closing alert, which can block for seconds on a full link.
+func (c *bufferedConn) Close() error { return c.tcp.Close() }
 
 // Heard holds a Conn's LastHeard. It is safe for concurrent use.
 type Heard struct{ at atomic.Pointer[time.Time] }
 
-// Mark records that bytes arrived just now.
+// Mark records that bytes arrived just noc.
 func (h *Heard) Mark() { h.at.Store(new(time.Now())) }
 
 // Last returns the time of the latest Mark; there must have been one.
