@@ -5,13 +5,14 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/nodecmd/activity"
 	"codex-node/pty"
-	"codex-node/store"
+	"codex-node/store/text"
+	"codex-node/store/threads"
 )
 
 const (
@@ -20,18 +21,16 @@ const (
 	recentThreads = 100
 	// enterToTurn is how soon after Enter Codex records the start of a turn.
 	enterToTurn = 3 * time.Second
-	// comparedPreviewBytes is within what the store keeps of a first message.
-	comparedPreviewBytes = 1024
 )
 
 // turnRunning errs on the side of yes, since no ends the process.
 func (n *Node) turnRunning(thread string) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), locateTimeout)
 	defer cancel()
-	if _, err := n.home.Thread(ctx, thread); err != nil {
-		return !errors.Is(err, store.ErrNotListed)
+	if _, err := n.catalog.List.Thread(ctx, thread); err != nil {
+		return !errors.Is(err, threads.ErrNotListed)
 	}
-	return n.home.Status(ctx, thread) == store.Active
+	return n.catalog.Activity.Status(ctx, thread) == activity.Active
 }
 
 func (n *Node) listThreads(ctx context.Context, params []byte) (jsontext.Value, error) {
@@ -49,7 +48,7 @@ func (n *Node) locateNewConversations() {
 func (n *Node) locate(terminals []pty.Info) {
 	ctx, cancel := context.WithTimeout(context.Background(), locateTimeout)
 	defer cancel()
-	holders := n.home.Holders()
+	holders := n.catalog.Activity.Holders()
 	for i := range terminals {
 		t := &terminals[i]
 		found := n.heldBy(ctx, t, holders)
@@ -64,12 +63,12 @@ func (n *Node) locate(terminals []pty.Info) {
 
 // heldBy returns the latest listed thread that the terminal's own Codex has open.
 func (n *Node) heldBy(ctx context.Context, t *pty.Info, holders map[string]int) string {
-	var latest store.Thread
+	latest := &threads.Thread{}
 	for id, pid := range holders {
 		if !t.Owns(pid) {
 			continue
 		}
-		if thread, err := n.home.Thread(ctx, id); err == nil && thread.RecencyMs >= latest.RecencyMs {
+		if thread, err := n.catalog.List.Thread(ctx, id); err == nil && thread.RecencyMs >= latest.RecencyMs {
 			latest = thread
 		}
 	}
@@ -81,8 +80,12 @@ func (n *Node) heldBy(ctx context.Context, t *pty.Info, holders map[string]int) 
 // terminal, in its folder, have had its latest turn started from it, and be the
 // only such thread.
 func (n *Node) begunIn(ctx context.Context, t *pty.Info, terminals []pty.Info, holders map[string]int) (id string) {
-	recent, _ := n.home.Recent(ctx, recentThreads) // on an error, the next look may do better
-	for _, thread := range recent {
+	seen := 0
+	for thread, err := range n.catalog.List.All(ctx, threads.Query{Expected: recentThreads}) {
+		seen++
+		if err != nil || seen > recentThreads { // on an error, the next look may do better
+			break
+		}
 		pid, held := holders[thread.ID]
 		if thread.CreatedAt.Unix() < t.Started.Unix() || isTaken(thread.ID, terminals) ||
 			held && slices.ContainsFunc(terminals, func(other pty.Info) bool { return other.Owns(pid) }) ||
@@ -97,10 +100,9 @@ func (n *Node) begunIn(ctx context.Context, t *pty.Info, terminals []pty.Info, h
 	return id
 }
 
-func promptedFrom(t *pty.Info, thread store.Thread) bool {
+func promptedFrom(t *pty.Info, thread *threads.Thread) bool {
 	if args := t.Request.Command.Args; len(args) > 0 {
-		message, preview := strings.TrimSpace(args[len(args)-1]), strings.TrimSpace(thread.Preview)
-		if message == preview || len(preview) >= comparedPreviewBytes && strings.HasPrefix(message, preview[:comparedPreviewBytes]) {
+		if !thread.Named && text.OneLine(args[len(args)-1], threads.MaxLabel) == thread.Title {
 			return true
 		}
 	}

@@ -40,7 +40,6 @@ type Options struct {
 // Node serves one Codex home. Its methods are safe for concurrent use.
 type Node struct {
 	options   Options
-	home      *store.Home
 	catalog   *catalog.Catalog
 	chat      *chat.Chat
 	uploads   *upload.Staging
@@ -61,16 +60,16 @@ func New(options Options) *Node {
 	n := &Node{options: options, uploads: upload.New(options.UploadDir)}
 	n.trust, n.endTrust = context.WithCancel(context.Background())
 	n.terminals = pty.NewHost(pty.Options{KeepDetached: options.KeepDetached, Locate: n.locate, Busy: n.turnRunning, Log: options.Log})
-	n.home = store.Open(store.Options{Dir: options.CodexHome, SQLiteHome: options.SQLiteHome, Held: n.terminals.OpenSince, Log: options.Log})
-	n.catalog = catalog.New(n.home)
-	n.chat = chat.New(n.home, n.codex)
+	n.catalog = catalog.Open(store.Options{Dir: options.CodexHome, SQLiteHome: options.SQLiteHome, Log: options.Log})
+	n.catalog.Activity.Held = n.terminals.OpenSince
+	n.chat = chat.New(n.catalog, n.codex)
 	n.declared = slices.DeleteFunc(n.table(), func(c *Command) bool {
 		return !options.Surface.includes(c) || c.runsCodex && options.Codex == ""
 	})
 
 	var ctx context.Context
 	ctx, n.stopUpkeep = context.WithCancel(context.Background())
-	n.upkeep.Go(func() { n.home.Run(ctx) })
+	n.upkeep.Go(func() { n.catalog.Run(ctx) })
 	n.upkeep.Go(func() { n.uploads.Run(ctx) }) // also for files from when uploads were allowed
 	return n
 }
@@ -80,7 +79,7 @@ func (n *Node) Close() error {
 	n.terminals.Close()
 	n.stopUpkeep()
 	n.upkeep.Wait()
-	return n.home.Close()
+	return n.catalog.Close()
 }
 
 // EndAll ends every Codex that the node started. The reason completes the

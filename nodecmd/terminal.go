@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/request"
 	"codex-node/pty"
 )
@@ -107,7 +106,7 @@ func (n *Node) resume(ctx context.Context, id string, size pty.Size) (pty.Reques
 	if parsed, err := uuid.Parse(id); err != nil || !strings.EqualFold(parsed.String(), id) {
 		return pty.Request{}, request.Invalid("threadId must be a UUID")
 	}
-	thread, err := catalog.ListedThread(ctx, n.home, id)
+	thread, err := n.catalog.Thread(ctx, id)
 	if err != nil {
 		return pty.Request{}, err
 	}

@@ -6,73 +6,73 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"codex-node/store/paths"
+	"codex-node/store/text"
 )
 
-const (
-	defaultProvider = "openai"
-	byteOrderMark   = "\ufeff"
-)
+const defaultProvider = "openai"
 
 // ErrConfig means that there is no telling where Codex keeps its databases.
 var ErrConfig = errors.New("cannot read sqlite_home from " + configFile)
 
-// config is what we need of Codex's settings.
-type config struct {
+// Config is what Codex's settings mean for a reader of its home.
+type Config struct {
+	DatabaseDir string
+	// ChosenBy names the setting that moved the databases out of the home, if any.
+	ChosenBy string
+	// Provider is the model provider of a thread that names none.
+	Provider string
+}
+
+// configValues is what we need of one of Codex's settings files.
+type configValues struct {
 	SQLiteHome    string `toml:"sqlite_home"`
 	ModelProvider string `toml:"model_provider"`
+
 	// fault is a mistake in the file that does not keep us from reading the home.
 	fault error
 }
 
-func parseConfig(r io.Reader) (config, error) {
+func parseConfig(r io.Reader) (configValues, error) {
 	data, err := io.ReadAll(r)
 	if err != nil {
-		return config{}, err
+		return configValues{}, err
 	}
-	var c config
-	err = toml.Unmarshal(bytes.TrimPrefix(data, []byte(byteOrderMark)), &c)
+	var values configValues
+	err = toml.Unmarshal(text.TrimBOM(data), &values)
 	if err != nil && !bytes.Contains(data, []byte("sqlite_home")) {
-		return config{fault: err}, nil
+		return configValues{fault: err}, nil
 	}
-	return c, err
+	return values, err
 }
 
-// settings is where Codex's databases are, and what it fills in for a row.
-type settings struct {
-	version  uint64
-	dir      string
-	chosenBy string
-	provider string
-}
-
-func (h *Home) settings() (settings, error) {
-	version := h.config.refresh()
-	c, err := h.config.get()
+// Config reads Codex's settings as they are now.
+func (h *Home) Config() (Config, error) {
+	h.config.Refresh()
+	values, err := h.config.Get()
 	if err != nil {
-		return settings{}, fmt.Errorf("%w: %w", ErrConfig, err)
+		return Config{}, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
-	s := settings{version: version, dir: h.dir, provider: cmp.Or(c.ModelProvider, defaultProvider)}
-	if dir := expandHome(c.SQLiteHome); dir != "" {
-		s.dir, s.chosenBy = dir, "sqlite_home in "+configFile
-		if !filepath.IsAbs(dir) {
-			s.dir = filepath.Join(h.dir, dir)
+	config := Config{DatabaseDir: h.Dir, Provider: cmp.Or(values.ModelProvider, defaultProvider)}
+	variable := strings.TrimSpace(h.sqliteHome)
+	switch {
+	case values.SQLiteHome != "":
+		config.ChosenBy = "sqlite_home in " + configFile
+		config.DatabaseDir, err = paths.ExpandHome(values.SQLiteHome)
+		if !filepath.IsAbs(config.DatabaseDir) {
+			config.DatabaseDir = filepath.Join(h.Dir, config.DatabaseDir)
 		}
-	} else if dir := strings.TrimSpace(h.sqliteHome); dir != "" {
-		s.dir, s.chosenBy = absolute(dir), "CODEX_SQLITE_HOME"
+	case variable != "":
+		config.ChosenBy = "CODEX_SQLITE_HOME"
+		config.DatabaseDir, err = paths.Absolute(variable)
 	}
-	return s, nil
-}
-
-func expandHome(path string) string {
-	if first, _, _ := strings.Cut(filepath.ToSlash(path), "/"); first == "~" {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, path[1:])
-		}
+	if err != nil {
+		return Config{}, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
-	return path
+	return config, nil
 }

@@ -17,116 +17,92 @@ const NewestKnownSchema = 64
 
 // Diagnosis is what a close look at a home shows.
 type Diagnosis struct {
-	Dir string `json:"dir"`
+	Dir string
 	// ChosenBy names the setting that moved the databases out of Dir, if any.
-	ChosenBy string   `json:"chosenBy,omitempty"`
-	State    Database `json:"state"`
-	History  Database `json:"history"`
-	// Ignored holds databases that Codex does not use: of another number, or
+	ChosenBy string
+	// State and History have no Path if there is no telling where they are.
+	State, History Database
+	// Ignored holds databases that Codex does not use: of a lower number, or
 	// left in the home after a move.
-	Ignored []string `json:"ignored,omitempty"`
+	Ignored []string
 	// Newer holds databases of a higher number, which a newer Codex wrote.
-	Newer []string `json:"newer,omitempty"`
-	// Listed counts the threads in the list.
-	Listed int `json:"listed"`
-	// RowsWithoutFiles counts threads that are hidden only for want of a rollout.
-	RowsWithoutFiles int `json:"rowsWithoutFiles"`
-	// FilesWithoutRows counts threads that are listed from their rollout alone.
-	FilesWithoutRows int `json:"filesWithoutRows"`
+	Newer []string
 	// Faults holds what is wrong, for errors.Is with ErrConfig, fs.ErrNotExist
-	// and the kinds in package database.
-	Faults []error `json:"-"`
+	// and the kinds in package sqlite.
+	Faults []error
+
+	// Package threads fills in the counts.
+
+	// Listed counts the threads in the list.
+	Listed int
+	// RowsWithoutFiles counts threads that are hidden only for want of a rollout.
+	RowsWithoutFiles int
+	// FilesWithoutRows counts threads that are listed from their rollout alone.
+	FilesWithoutRows int
 }
 
 // Database describes one of Codex's SQLite files.
 type Database struct {
-	Path   string `json:"path"`
-	Exists bool   `json:"exists"`
+	Path   string
+	Exists bool
 	// Schema is the last migration applied, or zero.
-	Schema int `json:"schema"`
+	Schema int
 }
 
-// Diagnose looks at every thread, so it is slower than a list.
+// Diagnose checks the home's settings and databases.
 func (h *Home) Diagnose(ctx context.Context) Diagnosis {
-	d := Diagnosis{Dir: h.dir}
-	if _, err := os.ReadDir(h.dir); d.note(err) {
+	d := Diagnosis{Dir: h.Dir}
+	if _, err := os.ReadDir(h.Dir); err != nil {
+		d.Faults = append(d.Faults, err)
 		return d
 	}
-	settings, err := h.settings()
-	if d.note(err) {
+	config, err := h.Config()
+	if err != nil {
+		d.Faults = append(d.Faults, err)
 		return d
 	}
-	if c, _ := h.config.get(); c.fault != nil {
-		d.note(fmt.Errorf("%s: %w", h.config.path, c.fault))
+	if values, _ := h.config.Get(); values.fault != nil {
+		d.Faults = append(d.Faults, fmt.Errorf("%s: %w", h.Path(configFile), values.fault))
 	}
-	d.ChosenBy = settings.chosenBy
-	d.State, err = inspect(ctx, h.state, filepath.Join(settings.dir, stateFile))
-	if !d.note(err) {
-		d.note(h.count(ctx, &d))
-	}
-	d.History, err = inspect(ctx, h.history, filepath.Join(settings.dir, historyFile))
-	d.note(err)
-	d.findUnused(settings.dir, true)
-	if settings.dir != h.dir {
-		d.findUnused(h.dir, false)
+	d.ChosenBy = config.ChosenBy
+	d.State = d.inspect(ctx, h.state, filepath.Join(config.DatabaseDir, stateFile))
+	d.History = d.inspect(ctx, h.history, filepath.Join(config.DatabaseDir, historyFile))
+	d.findUnused(config.DatabaseDir, true)
+	if config.DatabaseDir != h.Dir {
+		d.findUnused(h.Dir, false)
 	}
 	return d
 }
 
-func (d *Diagnosis) note(err error) (failed bool) {
+func (d *Diagnosis) inspect(ctx context.Context, file *sqlite.File, path string) Database {
+	db, err := file.Refresh(ctx, path)
+	found := Database{Path: path, Exists: db.Exists}
+	switch {
+	case err != nil, !db.Exists:
+	case !db.Ready:
+		err = fmt.Errorf("%s is %w: it lacks the tables that this version reads", path, sqlite.ErrSchema)
+	default:
+		err = db.Query(ctx, func(r sqlite.Row) { found.Schema = int(r.Int(0)) }, "SELECT max(version) FROM _sqlx_migrations")
+	}
 	if err != nil {
 		d.Faults = append(d.Faults, err)
 	}
-	return err != nil
+	return found
 }
 
-func inspect(ctx context.Context, file *sqlite.File, path string) (Database, error) {
-	state, err := file.Refresh(ctx, path)
-	d := Database{Path: path, Exists: state.Exists}
-	if err == nil && state.Exists && !state.Ready {
-		err = fmt.Errorf("%s is %w: it lacks Codex's tables", path, sqlite.ErrDamaged)
-	}
-	if err == nil && state.Exists {
-		err = file.Query(ctx, func(r sqlite.Row) { d.Schema = int(r.Int(0)) }, "SELECT max(version) FROM _sqlx_migrations")
-	}
-	return d, err
-}
-
-func (h *Home) count(ctx context.Context, d *Diagnosis) error {
-	if err := h.strays.await(ctx, true); err != nil {
-		return err
-	}
-	l, err := h.List(ctx)
-	if err != nil {
-		return err
-	}
-	strays, err := l.withoutRows(ctx, l.strays)
-	d.FilesWithoutRows = len(strays)
-	for after, more := (Position{}), true; more && err == nil; {
-		var refs []Ref
-		after, more, err = l.Read(ctx, after, MaxBatch, func(t *Thread) { refs = append(refs, t.Ref) })
-		for _, ref := range refs {
-			if l.Shows(ctx, ref) {
-				d.Listed++
-			} else if !l.files.has(ref.file) {
-				d.RowsWithoutFiles++
-			}
-		}
-	}
-	return err
-}
-
-// findUnused notes the databases in dir that are not the ones read.
+// findUnused notes the databases in dir that are not the ones read. chosen says
+// that dir is where Codex keeps its databases.
 func (d *Diagnosis) findUnused(dir string, chosen bool) {
 	entries, _ := os.ReadDir(dir) // inspect has reported any fault
 	for _, entry := range entries {
 		kind, number := splitDatabaseName(entry.Name())
 		for _, name := range [...]string{stateFile, historyFile} {
-			switch ourKind, ours := splitDatabaseName(name); {
+			ourKind, ourNumber := splitDatabaseName(name)
+			switch {
 			case kind != ourKind:
-			case chosen && number > ours:
+			case chosen && number > ourNumber:
 				d.Newer = append(d.Newer, filepath.Join(dir, entry.Name()))
-			case !chosen || number < ours:
+			case !chosen || number < ourNumber:
 				d.Ignored = append(d.Ignored, filepath.Join(dir, entry.Name()))
 			}
 		}

@@ -1,118 +1,92 @@
 package store
 
 import (
+	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
-	"time"
-
-	"codex-node/store/stamp"
+	"syscall"
 )
 
-// finder tells which rollouts exist inside the home. It looks at each folder
-// once, so it serves one request.
-type finder struct {
-	home    *Home
-	folders map[string]folderState
-}
-
-type folderState struct {
-	exists bool
-	// changedAt is the time in nanoseconds, or zero if a change might not move it.
-	changedAt int64
-}
-
-func (h *Home) newFinder() finder { return finder{h, map[string]folderState{}} }
-
-// has reports whether a rollout exists, plain or compressed.
-func (f finder) has(file string) bool {
-	info, _ := f.find(file)
-	return info != nil
-}
-
-// stillHas is has, but takes the last look at a file as true if its folder has
-// not changed since. That spares a page most of its system calls.
-func (f finder) stillHas(file string) bool {
-	changedAt := f.folderOf(file).changedAt
-	if last, ok := f.home.sightings.get(file); ok && last.folderChangedAt == changedAt {
-		return last.present
-	}
-	info, linked := f.find(file)
-	if !linked && changedAt != 0 {
-		f.home.sightings.put(file, sighting{changedAt, info != nil})
-	}
-	return info != nil
-}
-
-type sighting struct {
-	folderChangedAt int64
-	present         bool
-}
-
-// find returns nil unless a rollout is a plain file among the home's rollouts.
-func (f finder) find(file string) (_ fs.FileInfo, linked bool) {
-	// Codex makes one form before it removes the other, in either direction,
-	// so a change between two looks cannot fool three.
-	for _, suffix := range [...]string{"", compressedSuffix, ""} {
-		switch info, linked := f.stat(file + suffix); {
-		case info != nil && info.Mode().IsRegular():
-			return info, linked
-		case info != nil || linked:
-			return nil, linked
+// HasRollout reports whether a rollout exists, plain or compressed, as a regular
+// file among the home's rollouts. The two top folders may be links to anywhere;
+// a link below them counts only if it leads back among the rollouts. An error
+// means that there is no telling.
+func (h *Home) HasRollout(file string) (bool, error) {
+	// To compress or unpack a rollout, Codex makes the new form and then removes the
+	// old. If it unpacks one just after we have missed the plain form, we miss the
+	// compressed form too, so the plain one is tried a second time.
+	for _, name := range [...]string{file, file + compressedSuffix, file} {
+		target, err := filepath.EvalSymlinks(h.Path(name))
+		var info fs.FileInfo
+		if err == nil {
+			info, err = os.Stat(target)
 		}
-	}
-	return nil, false
-}
-
-// stat returns nil for a file that is missing, or that a link puts elsewhere.
-// The top folders alone may be links to anywhere.
-func (f finder) stat(file string) (_ fs.FileInfo, linked bool) {
-	top := !strings.Contains(file, "/")
-	if !top && !f.folderOf(file).exists {
-		return nil, false
-	}
-	info, err := os.Lstat(f.home.path(file))
-	if err != nil {
-		return nil, false
-	}
-	if info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) == 0 {
-		return info, false
-	}
-	if info, err = os.Stat(f.home.path(file)); err != nil || !top && !f.leadsInside(file) {
-		return nil, true
-	}
-	return info, true
-}
-
-func (f finder) folderOf(file string) folderState {
-	folder := file[:max(strings.LastIndexByte(file, '/'), 0)]
-	state, known := f.folders[folder]
-	if known {
-		return state
-	}
-	if info, _ := f.stat(folder); info != nil {
-		state.exists = true
-		// File systems that count whole seconds, such as FAT, may not keep a folder's time.
-		if at := info.ModTime().UnixNano(); at%int64(time.Second) != 0 && stamp.From(info).Settled() {
-			state.changedAt = at
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+			continue
 		}
+		if err != nil {
+			return false, err
+		}
+		return info.Mode().IsRegular() && h.isAmongRollouts(target), nil
 	}
-	f.folders[folder] = state
-	return state
+	return false, nil
 }
 
-// leadsInside reports whether a link ends among the home's rollouts.
-func (f finder) leadsInside(link string) bool {
-	target, err := filepath.EvalSymlinks(f.home.path(link))
-	if err != nil {
-		return false
-	}
-	for _, top := range [...]string{sessionsDir, archiveDir} {
-		root, err := filepath.EvalSymlinks(f.home.path(top))
+// isAmongRollouts takes a path that has no links in it.
+func (h *Home) isAmongRollouts(target string) bool {
+	for _, top := range [...]string{SessionsDir, ArchiveDir} {
+		root, err := filepath.EvalSymlinks(h.Path(top))
 		if err == nil && strings.HasPrefix(target, root+string(filepath.Separator)) {
 			return true
 		}
 	}
 	return false
+}
+
+// Finder is [Home.HasRollout] for many files at once: it looks at each of their
+// folders only once. So it serves one request, on one goroutine.
+type Finder struct {
+	home    *Home
+	folders map[string]*Folder // nil for one whose reading is no use
+}
+
+// NewFinder returns a Finder that has not looked at anything yet.
+func (h *Home) NewFinder() Finder { return Finder{h, map[string]*Folder{}} }
+
+// HasRollout takes a folder's word that a file is there, but never that it is not.
+func (f Finder) HasRollout(file string) (bool, error) {
+	dir, name := path.Split(file)
+	folder := f.folder(strings.TrimSuffix(dir, "/"))
+	// File systems that count whole seconds, such as FAT, may not keep a folder's time at all.
+	if folder != nil && !folder.stamp.Coarse() && folder.has(name) {
+		return true, nil
+	}
+	return f.home.HasRollout(file)
+}
+
+// folder returns nil for a folder that cannot be read, or is reached through a link.
+func (f Finder) folder(name string) *Folder {
+	folder, seen := f.folders[name]
+	if seen {
+		return folder
+	}
+	if f.isReal(name) {
+		folder, _ = f.home.folder(name) // a look at the file itself will report the fault
+	}
+	f.folders[name] = folder
+	return folder
+}
+
+// isReal reports whether no link leads to a folder from the top folder that it is in.
+func (f Finder) isReal(name string) bool {
+	parentName, base := path.Split(name)
+	if parentName == "" {
+		return name == SessionsDir || name == ArchiveDir
+	}
+	parent := f.folder(strings.TrimSuffix(parentName, "/"))
+	return parent != nil && slices.Contains(parent.subfolders, base)
 }

@@ -1,9 +1,9 @@
-// Package store reads a Codex home and never writes to it: which threads
-// there are, whether they are in use, and their turns.
+// Package store opens a Codex home for reading, and never writes to it. It knows
+// where things are: the settings, the two databases and the rollouts.
 //
-// Open a [Home], then take a [List] or [Home.Read] a thread. Each answer is
-// checked against the files when it is asked for, so nothing needs to be told
-// of a change.
+// Its subpackages each do one job with a [Home]: threads lists them, history
+// reads one, and live tells who has it open. Each answer is checked against the
+// files when it is asked for, so nothing needs to be told of a change.
 package store
 
 import (
@@ -12,89 +12,73 @@ import (
 	"errors"
 	"log/slog"
 	"path/filepath"
-	"time"
 
-	"codex-node/store/live"
-	"codex-node/store/rollout"
 	"codex-node/store/sqlite"
+	"codex-node/store/stamp"
 )
 
 // What lies in a Codex home. The numbers are fixed in Codex's binaries, which
 // ignore any other file and migrate these in place.
 const (
+	SessionsDir = "sessions"
+	ArchiveDir  = "archived_sessions"
+	LocksDir    = "thread-writer-locks"
+	NamesFile   = "session_index.jsonl"
 	stateFile   = "state_5.sqlite"
 	historyFile = "thread_history_1.sqlite"
 	configFile  = "config.toml"
-	namesFile   = "session_index.jsonl"
-	sessionsDir = "sessions"
-	archiveDir  = "archived_sessions"
-	locksDir    = "thread-writer-locks"
 )
-
-// ErrNotListed is the one answer for a thread that is unknown or hidden.
-var ErrNotListed = errors.New("no such thread")
 
 // Options says which home to read.
 type Options struct {
+	// Dir is an absolute path.
 	Dir string
 	// SQLiteHome is CODEX_SQLITE_HOME as Codex sees it.
 	SQLiteHome string
 	// Log may be nil.
 	Log *slog.Logger
-	// Held reports threads open in the node's own terminals, for systems with
-	// no passive sign. It may be nil.
-	Held func(threadID string) (since time.Time, ok bool)
 }
 
 // Home is one Codex home. Its methods are safe for concurrent use.
 type Home struct {
-	dir, sqliteHome string
-	log             *slog.Logger
-	held            func(threadID string) (time.Time, bool)
+	Dir string
+	Log *slog.Logger
 
+	sqliteHome     string
+	config         *stamp.Cached[configValues]
 	state, history *sqlite.File
-	config         parsedFile[config]
-	names          parsedFile[map[string]string]
-	rollouts       *rollout.Cache
-	writers        *live.Writers
-	origins        memo[bool]     // by rollout: did OpenClaw create it?
-	sightings      memo[sighting] // by rollout: was it there?
-	ancestors      memo[string]   // by rollout id: where the file was last seen
-	strays         *strays
+	folders        folderCache
 }
 
 // Open never fails: a fault shows in each answer until it has cleared.
 func Open(options Options) *Home {
-	dir := absolute(options.Dir)
-	h := &Home{
-		dir:        dir,
+	dir := filepath.Clean(options.Dir)
+	return &Home{
+		Dir:        dir,
+		Log:        cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		sqliteHome: options.SQLiteHome,
-		log:        cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
-		held:       options.Held,
+		config:     stamp.NewCached(filepath.Join(dir, configFile), parseConfig),
 		state:      sqlite.New("threads"),
 		history:    sqlite.New("thread_turns", "thread_items", "thread_history_projection_state"),
-		config:     parsedFile[config]{path: filepath.Join(dir, configFile), parse: parseConfig},
-		names:      parsedFile[map[string]string]{path: filepath.Join(dir, namesFile), parse: parseNames},
-		rollouts:   rollout.NewCache(),
-		writers:    live.NewWriters(filepath.Join(dir, sessionsDir)),
 	}
-	h.strays = newStrays(h)
-	return h
 }
 
-// Run looks for rollouts without a row in the background, until ctx ends.
-// Without it, each list waits for that search itself.
-func (h *Home) Run(ctx context.Context) { h.strays.watch(ctx) }
-
-// Close stops all work and releases the databases.
+// Close releases the databases.
 func (h *Home) Close() error {
-	h.strays.stop()
 	return errors.Join(h.state.Close(), h.history.Close())
 }
 
-func absolute(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		return abs
-	}
-	return path
+// Path returns where a file inside the home is. Such a file's name has slashes on every system.
+func (h *Home) Path(file string) string {
+	return h.Dir + string(filepath.Separator) + filepath.FromSlash(file)
+}
+
+// StateDB looks at the database that holds a row for each thread.
+func (h *Home) StateDB(ctx context.Context, config Config) (sqlite.State, error) {
+	return h.state.Refresh(ctx, filepath.Join(config.DatabaseDir, stateFile))
+}
+
+// HistoryDB looks at the database in which Codex indexes paginated rollouts.
+func (h *Home) HistoryDB(ctx context.Context, config Config) (sqlite.State, error) {
+	return h.history.Refresh(ctx, filepath.Join(config.DatabaseDir, historyFile))
 }

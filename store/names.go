@@ -1,51 +1,53 @@
 package store
 
 import (
-	"bufio"
-	"bytes"
-	"io"
-	"math"
+	"path"
+	"path/filepath"
 	"strings"
 
-	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
 )
 
-// parseNames reads Codex's log of renames, and returns each thread's last name.
-func parseNames(r io.Reader) (map[string]string, error) {
-	names := map[string]string{}
-	lines := bufio.NewScanner(r)
-	lines.Buffer(nil, math.MaxInt)
-	for lines.Scan() {
-		var rename struct {
-			ID   string `json:"id"`
-			Name string `json:"thread_name"`
-		}
-		if json.Unmarshal(bytes.TrimPrefix(lines.Bytes(), []byte(byteOrderMark)), &rename) != nil {
-			continue
-		}
-		if name := strings.TrimSpace(rename.Name); name != "" {
-			names[rename.ID] = clip(name)
-		}
-	}
-	return names, lines.Err()
-}
+const (
+	rolloutPrefix    = "rollout-"
+	rolloutSuffix    = ".jsonl"
+	compressedSuffix = ".zst"
+	uuidLength       = 36
+)
 
-// loggedName returns the name that the log of renames gives a thread. A log
-// that cannot be read costs the names, and not the list.
-func (h *Home) loggedName(id string) string {
-	names, _ := h.names.get()
-	return names[id]
-}
-
-// legacyName applies Codex's rule for a thread from before the name column: a
-// title is a name once it differs from the message that it was made from.
-func (h *Home) legacyName(t *Thread, title, firstMessage string) string {
-	name := strings.TrimSpace(title)
-	if name == "" || name == strings.TrimSpace(firstMessage) {
-		name = h.loggedName(t.ID)
-	}
-	if clip(name) == clip(strings.TrimSpace(t.Preview)) {
+// Rebase turns a stored path, which is absolute and may come from another
+// machine, into a file's name inside the home: with slashes, and without the
+// suffix of compression. It returns "" for a path that leads elsewhere.
+func Rebase(stored string) string {
+	stored = strings.ReplaceAll(stored, `\`, "/")
+	start := max(strings.LastIndex(stored, "/"+SessionsDir+"/"), strings.LastIndex(stored, "/"+ArchiveDir+"/"))
+	file := path.Clean(PlainName(stored[start+1:]))
+	top, _, _ := strings.Cut(file, "/")
+	amongRollouts := top == SessionsDir || top == ArchiveDir
+	if !amongRollouts || !filepath.IsLocal(file) {
 		return ""
 	}
-	return name
+	return file
 }
+
+// PlainName returns the name that a rollout has when it is not compressed.
+func PlainName(file string) string { return strings.TrimSuffix(file, compressedSuffix) }
+
+// ParseRolloutName takes apart rollout-<time>-<thread id>[_<rollout id>].jsonl, the
+// last element of file. Both ids are the same until a revert starts a further file.
+func ParseRolloutName(file string) (threadID, rolloutID string, ok bool) {
+	stem, ok := strings.CutSuffix(PlainName(path.Base(file)), rolloutSuffix)
+	if !ok || !strings.HasPrefix(stem, rolloutPrefix) {
+		return "", "", false
+	}
+	first, _, _ := strings.Cut(stem, "_")
+	if len(first) < uuidLength {
+		return "", "", false
+	}
+	threadID = first[len(first)-uuidLength:]
+	rolloutID = stem[len(stem)-uuidLength:]
+	return threadID, rolloutID, IsUUID(threadID) && IsUUID(rolloutID)
+}
+
+// IsUUID reports whether id is a UUID in its usual spelling, with four dashes.
+func IsUUID(id string) bool { return len(id) == uuidLength && uuid.Validate(id) == nil }

@@ -38,9 +38,9 @@ func (p *places) withCatalog(read func(*catalog.Catalog) error) error {
 	if info, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) || err == nil && !info.IsDir() {
 		return fmt.Errorf("no Codex home at %s; run Codex once, or name its folder with --codex-home", dir)
 	}
-	home := store.Open(store.Options{Dir: dir, SQLiteHome: os.Getenv("CODEX_SQLITE_HOME")})
+	home := catalog.Open(store.Options{Dir: dir, SQLiteHome: os.Getenv("CODEX_SQLITE_HOME")})
 	defer home.Close()
-	if err := read(catalog.New(home)); err != nil {
+	if err := read(home); err != nil {
 		return errors.New(safeLine(err.Error())) // it may quote the home
 	}
 	return nil
@@ -78,7 +78,7 @@ func (p *places) completeThread(cmd *cobra.Command, args []string, typed string)
 }
 
 func titleOf(row catalog.Row) string {
-	return cmp.Or(safeLine(cmp.Or(row.Name, row.FallbackName)), "(untitled)")
+	return cmp.Or(safeLine(row.Title()), "(untitled)")
 }
 
 // amount holds the flags that say how much a verb prints.

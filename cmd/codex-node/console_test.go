@@ -12,9 +12,9 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 
+	"codex-node/nodecmd/activity"
 	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/render"
-	"codex-node/store"
 )
 
 // printed returns what print writes to a terminal of that width, or to a pipe for 0.
@@ -32,9 +32,9 @@ func TestThreadTableFitsTheWindow(t *testing.T) {
 	now := time.Unix(1_800_000_000, 0)
 	app := filepath.FromSlash("/home/dev/app")
 	rows := []catalog.Row{
-		{ThreadID: "01a2d659-1ba8-75f1-9efb-ab6d396c938e", Status: store.Active, RecencyAt: now.Unix() - 5, Cwd: app, Name: "Fix the login form"},
-		{ThreadID: "01a2d658-fc80-7650-a3f8-26d78205ffbd", Status: store.Idle, RecencyAt: now.Unix() - 7300, Cwd: "/home/developer/src/プロジェクト", FallbackName: "日本語のテストを追加してください and then ship it"},
-		{ThreadID: "01a2d657-e719-7bf1-9f6e-3b7dd5545a69", Status: store.NotLoaded, RecencyAt: now.Unix() - 12*86400, Cwd: "/srv"},
+		{ThreadID: "01a2d659-1ba8-75f1-9efb-ab6d396c938e", Status: activity.Active, RecencyAt: now.Unix() - 5, Cwd: app, Name: new("Fix the login form")},
+		{ThreadID: "01a2d658-fc80-7650-a3f8-26d78205ffbd", Status: activity.Idle, RecencyAt: now.Unix() - 7300, Cwd: "/home/developer/src/プロジェクト", FallbackName: "日本語のテストを追加してください and then ship it"},
+		{ThreadID: "01a2d657-e719-7bf1-9f6e-3b7dd5545a69", Status: activity.NotLoaded, RecencyAt: now.Unix() - 12*86400, Cwd: "/srv"},
 	}
 	for columns, want := range map[int]string{
 		120: `

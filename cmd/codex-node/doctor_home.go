@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"codex-node/nodecmd/catalog"
 	"codex-node/pty"
 	"codex-node/store"
 	"codex-node/store/sqlite"
@@ -28,9 +29,9 @@ func (e *examination) checkHome(ctx context.Context, dir string) {
 		return
 	}
 	e.pass("codex home", "%s", dir)
-	home := store.Open(store.Options{Dir: dir, SQLiteHome: os.Getenv("CODEX_SQLITE_HOME")})
+	home := catalog.Open(store.Options{Dir: dir, SQLiteHome: os.Getenv("CODEX_SQLITE_HOME")})
 	defer home.Close()
-	d := home.Diagnose(ctx)
+	d := home.List.Diagnose(ctx)
 	e.checkDatabases(d)
 	for _, fault := range d.Faults {
 		e.fail("database", fixFor(fault), "%v", fault)

@@ -12,8 +12,9 @@ import (
 	"github.com/clipperhouse/displaywidth"
 	"github.com/spf13/cobra"
 
+	"codex-node/nodecmd/activity"
 	"codex-node/nodecmd/catalog"
-	"codex-node/store"
+	"codex-node/store/paths"
 	"codex-node/store/text"
 )
 
@@ -105,11 +106,11 @@ func spellings(folder string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	all := []string{store.CleanCwd(full)}
+	all := []string{paths.CleanCwd(full)}
 	if target, err := filepath.EvalSymlinks(full); err == nil {
-		all = append(all, store.CleanCwd(target))
+		all = append(all, paths.CleanCwd(target))
 	} else {
-		all = append(all, store.CleanCwd(strings.TrimSpace(folder)))
+		all = append(all, paths.CleanCwd(strings.TrimSpace(folder)))
 	}
 	return slices.Compact(all), nil
 }
@@ -136,10 +137,10 @@ func (c *console) printThreadLines(rows []catalog.Row) {
 	}
 }
 
-var statusCells = map[store.Status]run{
-	store.Active:    {bold + ";" + green, "active"},
-	store.Idle:      {yellow, "idle"},
-	store.NotLoaded: {faint, "-"},
+var statusCells = map[activity.Status]run{
+	activity.Active:    {bold + ";" + green, "active"},
+	activity.Idle:      {yellow, "idle"},
+	activity.NotLoaded: {faint, "-"},
 }
 
 func (c *console) printThreadTable(rows []catalog.Row, now time.Time) {

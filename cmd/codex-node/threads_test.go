@@ -16,8 +16,8 @@ import (
 
 	"github.com/creack/pty"
 
-	"codex-node/store"
 	"codex-node/store/storetest"
+	"codex-node/store/threads"
 )
 
 // reader runs the verbs that read a home, as whole processes.
@@ -153,7 +153,7 @@ func TestLongOutputIsPagedAndItsLimitNoted(t *testing.T) {
 		fmt.Fprintf(&all, "\nYou\n  question %d\n\nCodex\n  answer %[1]d\n", i)
 	}
 	id := r.home.Add(storetest.Thread{Preview: "long", Turns: turns}).ID
-	r.home.AddMany(2*store.MaxBatch, nil)
+	r.home.AddMany(2*threads.MaxBatch, nil)
 
 	if out := r.piped(r.command("show", id, "--all")); out != all.String()[1:] {
 		t.Errorf("show --all printed:\n%s", out)
@@ -161,7 +161,7 @@ func TestLongOutputIsPagedAndItsLimitNoted(t *testing.T) {
 	if out := r.piped(r.command("show", id)); !strings.HasPrefix(out, "You\n  question 100\n") || !strings.HasSuffix(all.String(), out) {
 		t.Errorf("show printed:\n%s", out)
 	}
-	if out := r.piped(r.command("threads", "--all")); strings.Count(out, "\n") != 2*store.MaxBatch+1 || !strings.HasSuffix(out, "\tlong\n") {
+	if out := r.piped(r.command("threads", "--all")); strings.Count(out, "\n") != 2*threads.MaxBatch+1 || !strings.HasSuffix(out, "\tlong\n") {
 		t.Errorf("threads --all printed:\n%s", out)
 	}
 	for _, c := range []struct {

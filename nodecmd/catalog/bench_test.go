@@ -38,14 +38,14 @@ func (c *client) walkRaw() {
 // settled returns a service whose first search for rollouts is over.
 func settled(b *testing.B, dir string) *client {
 	c := serve(b, dir)
-	same(b, "faults", nil, c.home.Diagnose(b.Context()).Faults)
+	same(b, "faults", nil, c.List.Diagnose(b.Context()).Faults)
 	return c
 }
 
 func benchmarkFirstPage(b *testing.B, dir string) {
 	for b.Loop() {
-		home := store.Open(store.Options{Dir: dir})
-		c := client{catalog.New(home), b, home}
+		home := catalog.Open(store.Options{Dir: dir})
+		c := client{home, b}
 		stop := c.run()
 		c.raw(c.ListThreads, `{}`)
 		b.StopTimer()
@@ -106,7 +106,7 @@ func BenchmarkTenThousandThreads(b *testing.B) {
 		for b.Loop() {
 			c := open(b, home.Dir)
 			c.raw(c.ListThreads, `{}`)
-			check(b, c.home.Close())
+			check(b, c.Close())
 		}
 	})
 	b.Run("first walk", func(b *testing.B) {

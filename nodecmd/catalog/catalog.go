@@ -9,39 +9,45 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"codex-node/nodecmd/activity"
 	"codex-node/nodecmd/request"
 	"codex-node/store"
+	"codex-node/store/history"
 	"codex-node/store/rollout"
 	"codex-node/store/sqlite"
+	"codex-node/store/threads"
 )
 
-// The Gateway's limits on strings, in UTF-16 units. It throws away a whole page
-// for one that is too long.
-const (
-	maxID     = 256
-	maxLabel  = 500
-	maxCwd    = 4096
-	maxCursor = 4096
-)
+// maxCursor is the Gateway's limit, in UTF-16 units.
+const maxCursor = 4096
 
-// Catalog is safe for concurrent use.
+// Catalog is a Codex home with all that reads it. It is safe for concurrent use.
 type Catalog struct {
-	home *store.Home
-	rows rowCache
+	Home     *store.Home
+	List     *threads.List
+	History  *history.Reader
+	Activity *activity.Tracker
 }
 
-// New returns the catalog of a home.
-func New(home *store.Home) *Catalog { return &Catalog{home: home} }
+// Open never fails: a fault shows in each answer until it has cleared.
+func Open(options store.Options) *Catalog {
+	home := store.Open(options)
+	list := threads.NewList(home)
+	tracker := activity.NewTracker(home, list)
+	return &Catalog{Home: home, List: list, Activity: tracker, History: history.NewReader(home, list, tracker.IsActive)}
+}
 
-// ListedThread returns a thread that the list would show. Every other id gets
-// one and the same refusal.
-func ListedThread(ctx context.Context, home *store.Home, id string) (store.Thread, error) {
-	t, err := home.Thread(ctx, id)
-	return t, Explain(err)
+// Run does a service's background work until ctx ends.
+func (c *Catalog) Run(ctx context.Context) { c.List.Run(ctx) }
+
+// Close releases the home.
+func (c *Catalog) Close() error { return c.Home.Close() }
+
+// Thread returns a thread that the list would show. Every other id gets one and the same refusal.
+func (c *Catalog) Thread(ctx context.Context, id string) (*threads.Thread, error) {
+	thread, err := c.List.Thread(ctx, id)
+	return thread, Explain(err)
 }
 
 // Explain turns a fault of the store into words that may leave the machine.
@@ -53,9 +59,9 @@ func Explain(err error) error {
 	switch kind := sqlite.Kind(err); {
 	case kind != nil:
 		return request.Unavailable("Codex's database is "+kind.Error(), err)
-	case errors.Is(err, store.ErrNotListed):
+	case errors.Is(err, threads.ErrNotListed):
 		return request.Invalid("threadId is not a listed Codex thread")
-	case errors.Is(err, store.ErrStale):
+	case errors.Is(err, history.ErrStale):
 		return request.Invalid("cursor is from before Codex migrated this thread; read it again from the start")
 	case errors.Is(err, store.ErrConfig):
 		return request.Unavailable("Codex's config.toml cannot be read", err)
@@ -65,36 +71,4 @@ func Explain(err error) error {
 		return request.Unavailable("the node has no permission to read the thread's rollout", err)
 	}
 	return request.Unavailable("the thread's rollout cannot be read", err)
-}
-
-// appendString appends a member. key holds the comma, quotes and colon.
-func appendString(dst []byte, key, value string) []byte {
-	dst, _ = jsontext.AppendQuote(append(dst, key...), value) // an invalid byte becomes U+FFFD
-	return dst
-}
-
-// appendOptional leaves an empty value out, since the Gateway refuses a null.
-func appendOptional(dst []byte, key, value string) []byte {
-	if value == "" {
-		return dst
-	}
-	return appendString(dst, key, value)
-}
-
-func appendInt(dst []byte, key string, value int64) []byte {
-	return strconv.AppendInt(append(dst, key...), value, 10)
-}
-
-// closePage ends a page's array, and adds the cursors that it has.
-func closePage(dst []byte, next, backwards string) jsontext.Value {
-	dst = appendOptional(append(dst, ']'), `,"nextCursor":`, next)
-	return append(appendOptional(dst, `,"backwardsCursor":`, backwards), '}')
-}
-
-// appendComma separates the elements of an array that dst ends in.
-func appendComma(dst []byte) []byte {
-	if dst[len(dst)-1] == '[' {
-		return dst
-	}
-	return append(dst, ',')
 }

@@ -36,17 +36,16 @@ func sized(quick, long int) int {
 // client calls the commands as a Gateway does.
 type client struct {
 	*catalog.Catalog
-	t    testing.TB
-	home *store.Home
+	t testing.TB
 }
 
 // open reads a home as the command line does.
 func open(t testing.TB, dir string) *client { return openWith(t, store.Options{Dir: dir}) }
 
 func openWith(t testing.TB, options store.Options) *client {
-	home := store.Open(options)
+	home := catalog.Open(options)
 	t.Cleanup(func() { check(t, home.Close()) })
-	return &client{Catalog: catalog.New(home), t: t, home: home}
+	return &client{Catalog: home, t: t}
 }
 
 // serve reads a home as the service does.
@@ -63,7 +62,7 @@ func (c *client) run() (stop func()) {
 	started := make(chan struct{})
 	running.Go(func() {
 		close(started)
-		c.home.Run(ctx)
+		c.Run(ctx)
 	})
 	<-started
 	return func() {

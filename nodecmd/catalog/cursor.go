@@ -10,8 +10,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/request"
-	"codex-node/store"
+	"codex-node/store/history"
 	"codex-node/store/text"
+	"codex-node/store/threads"
 )
 
 // cursorFormat is part of every cursor's scope, so that a Gateway which kept a
@@ -50,11 +51,11 @@ type listCursor struct {
 	Backwards bool   `json:"b,omitzero"`
 }
 
-func (c listCursor) position() store.Position {
-	return store.Position{RecencyMs: c.RecencyMs, ID: c.ID}
+func (c listCursor) position() threads.Position {
+	return threads.Position{RecencyMs: c.RecencyMs, ID: c.ID}
 }
 
-// historyCursor is a store.Place with short names.
+// historyCursor is a history.Place with short names.
 type historyCursor struct {
 	Paginated   bool   `json:"p,omitzero"`
 	Turn        int64  `json:"t"`
@@ -64,7 +65,7 @@ type historyCursor struct {
 	AfterItemID string `json:"a,omitzero"`
 }
 
-func (s scope) encodePlace(place store.Place) string {
+func (s scope) encodePlace(place history.Place) string {
 	// The ids are only hints. Even if every byte is escaped, these fit maxCursor.
 	const maxHintBytes = 200
 	place.TurnID, place.AfterItemID = text.Head(place.TurnID, maxHintBytes), text.Head(place.AfterItemID, maxHintBytes)

@@ -27,9 +27,8 @@ func FuzzCursor(f *testing.F) {
 	ids := made.AddMany(3, func(i int) storetest.Thread {
 		return storetest.Thread{Legacy: i == 0, NoRow: i == 1, Turns: []storetest.Turn{{Prompt: "a", Error: "b"}, {Prompt: "c"}}}
 	})
-	home := store.Open(store.Options{Dir: made.Dir})
-	f.Cleanup(func() { _ = home.Close() })
-	c := New(home)
+	c := Open(store.Options{Dir: made.Dir})
+	f.Cleanup(func() { _ = c.Close() })
 
 	f.Fuzz(func(t *testing.T, body string) {
 		try := func(s scope, id string, send func([]byte) (jsontext.Value, error)) {

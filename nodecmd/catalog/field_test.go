@@ -153,7 +153,7 @@ func TestDatabasesThatCodexIsStillSettingUp(t *testing.T) {
 	home.ExecHistory("DROP TABLE thread_items")
 	same(t, "titles", []string{"Early"}, collect(c.rows(), row.title))
 	c.wantTexts(id, "Early", "Done.")
-	same(t, "faults", 2, len(c.home.Diagnose(t.Context()).Faults))
+	same(t, "faults", 2, len(c.List.Diagnose(t.Context()).Faults))
 
 	home.Exec(`CREATE TABLE threads AS SELECT id, rollout_path, created_at, updated_at, source, model_provider, cwd,
 		'From the first schema' AS title, archived, git_branch FROM later`)
@@ -201,7 +201,7 @@ func TestRowWithoutFileAndFileWithoutRow(t *testing.T) {
 		c.wantTexts(stray, "Copied", "Done.")
 		c.wantTexts(empty.ID)
 		c.wantListed(stray, empty.ID)
-		d := c.home.Diagnose(t.Context())
+		d := c.List.Diagnose(t.Context())
 		same(t, "counts", []int{2, 1, 1}, []int{d.Listed, d.RowsWithoutFiles, d.FilesWithoutRows})
 	})
 }
@@ -293,7 +293,7 @@ func TestMovedDatabases(t *testing.T) {
 	} {
 		replaceFile(t, config, []byte(test.config))
 		same(t, test.config, []string{test.want}, collect(c.rows(), row.title))
-		d := c.home.Diagnose(t.Context())
+		d := c.List.Diagnose(t.Context())
 		same(t, "database in use", filepath.Join(dirs[test.want], "state_5.sqlite"), d.State.Path)
 		same(t, "the stale copy is named", true, slices.Contains(d.Ignored, filepath.Join(home.Dir, "state_5.sqlite")))
 	}

@@ -5,7 +5,8 @@ import (
 	"context"
 
 	"codex-node/nodecmd/request"
-	"codex-node/store"
+	"codex-node/store/history"
+	"codex-node/store/threads"
 )
 
 const (
@@ -27,7 +28,7 @@ type HistoryQuery struct {
 func parseHistoryQuery(params []byte) (HistoryQuery, error) {
 	p := request.Parse(params)
 	query := HistoryQuery{
-		ThreadID: p.Required("threadId", maxID),
+		ThreadID: p.Required("threadId", threads.MaxID),
 		Limit:    p.Int("limit", 1, maxEntries, defaultEntries),
 		Cursor:   p.String("cursor", maxCursor),
 	}
@@ -36,20 +37,20 @@ func parseHistoryQuery(params []byte) (HistoryQuery, error) {
 
 // read calls page with the place that the query starts at, and again if Codex
 // changes the thread's files meanwhile.
-func (c *Catalog) read(ctx context.Context, query HistoryQuery, scope scope, page func(*store.History, store.Place) error) error {
-	return Explain(c.home.Read(ctx, query.ThreadID, func(history *store.History) error {
+func (c *Catalog) read(ctx context.Context, query HistoryQuery, scope scope, page func(*history.History, history.Place) error) error {
+	return Explain(c.History.Read(ctx, query.ThreadID, func(h *history.History) error {
 		if query.Cursor == "" {
-			return page(history, history.Newest())
+			return page(h, h.Newest())
 		}
 		var cursor historyCursor
 		if err := scope.decode(query.Cursor, &cursor); err != nil {
 			return err
 		}
-		place, err := history.Find(ctx, store.Place(cursor))
+		place, err := h.Find(ctx, history.Place(cursor))
 		if err != nil {
 			return err
 		}
-		return page(history, place)
+		return page(h, place)
 	}))
 }
 

@@ -23,6 +23,8 @@ var (
 	// alsoListed holds rollouts with invalid UTF-8, which Codex gives no row. We
 	// list them, and serve their sound records.
 	alsoListed = []string{
+		"0a000000-0000-7000-8000-000000000080", // of an unknown history mode, as a newer Codex might write
+
 		"0a000000-0000-7000-8000-000000000064",
 		"0a000000-0000-7000-8000-000000000067",
 		"0a000000-0000-7000-8000-000000000068",
@@ -182,7 +184,7 @@ func TestRecordedHomesGiveCodexsAnswers(t *testing.T) {
 				same(t, "rows", want, got)
 				for _, id := range threadIDs(want) {
 					t.Run(id, func(t *testing.T) {
-						c := client{c.Catalog, t, c.home}
+						c := client{c.Catalog, t}
 						if slices.Contains(refused, id) {
 							same(t, "some turn is served", true, len(c.turns(id, 1)) > 0)
 							return

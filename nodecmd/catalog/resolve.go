@@ -6,23 +6,13 @@ import (
 	"strings"
 
 	"codex-node/nodecmd/request"
-	"codex-node/store"
+	"codex-node/store/threads"
 )
 
-// WithPrefix returns up to limit listed threads whose id starts with prefix,
-// the one created last first.
+// WithPrefix returns up to limit listed threads whose id starts with prefix, newest first.
 func (c *Catalog) WithPrefix(ctx context.Context, prefix string, limit int) ([]Row, error) {
-	list, err := c.home.List(ctx)
-	if err != nil {
-		return nil, Explain(err)
-	}
-	threads, err := list.WithPrefix(ctx, strings.ToLower(prefix), limit)
-	var rows []Row
-	for i := range threads {
-		e := newEntry(&threads[i])
-		rows = append(rows, e.row(list.Status(ctx, e.Ref)))
-	}
-	return rows, Explain(err)
+	found, err := c.pageAfter(ctx, threads.Query{IDPrefix: strings.ToLower(prefix)}, threads.Position{}, limit)
+	return c.rows(ctx, found.threads), Explain(err)
 }
 
 // Resolve returns the id of the one listed thread that starts with prefix.
@@ -31,8 +21,12 @@ func (c *Catalog) Resolve(ctx context.Context, prefix string) (string, error) {
 	if prefix == "" {
 		return "", request.Invalid("name a thread by its id, or the start of it")
 	}
-	if t, err := c.home.Thread(ctx, prefix); !errors.Is(err, store.ErrNotListed) {
-		return t.ID, Explain(err)
+	thread, err := c.List.Thread(ctx, prefix)
+	if err == nil {
+		return thread.ID, nil
+	}
+	if !errors.Is(err, threads.ErrNotListed) {
+		return "", Explain(err)
 	}
 	const shown = 3
 	rows, err := c.WithPrefix(ctx, prefix, shown+1)

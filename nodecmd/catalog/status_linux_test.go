@@ -6,16 +6,16 @@ import (
 	"testing"
 	"time"
 
-	"codex-node/store"
+	"codex-node/nodecmd/activity"
 	"codex-node/store/storetest"
 )
 
 // wantStatus checks a thread's row and its newest turn, in all three commands.
-func (c *client) wantStatus(id string, status store.Status, turnStatus string) {
+func (c *client) wantStatus(id string, status activity.Status, turnStatus string) {
 	c.t.Helper()
 	newest := c.transcript(id, 50)[0]
 	same(c.t, "statuses", []any{string(status), status, turnStatus, turnStatus == "interrupted"},
-		[]any{c.rows()[0].Status, c.home.Status(c.t.Context(), id), c.turns(id, 1)[0].Status, newest.Type == "other"})
+		[]any{c.rows()[0].Status, c.Activity.Status(c.t.Context(), id), c.turns(id, 1)[0].Status, newest.Type == "other"})
 }
 
 func TestStatusFollowsTheLock(t *testing.T) {
@@ -23,21 +23,21 @@ func TestStatusFollowsTheLock(t *testing.T) {
 		home := storetest.New(t)
 		id := home.Add(storetest.Thread{Legacy: legacy, Turns: []storetest.Turn{{Prompt: "Crashed", Unfinished: true}}}).ID
 		c := serve(t, home.Dir)
-		c.wantStatus(id, store.NotLoaded, "interrupted")
+		c.wantStatus(id, activity.NotLoaded, "interrupted")
 
 		release := home.Hold(id)
-		c.wantStatus(id, store.Idle, "interrupted")
-		same(t, "holders", map[string]int{id: os.Getpid()}, c.home.Holders())
+		c.wantStatus(id, activity.Idle, "interrupted")
+		same(t, "holders", map[string]int{id: os.Getpid()}, c.Activity.Holders())
 		home.AddTurn(id, storetest.Turn{Prompt: "Running", Unfinished: true})
-		c.wantStatus(id, store.Active, "inProgress")
+		c.wantStatus(id, activity.Active, "inProgress")
 		same(t, "the crashed turn", "interrupted", c.turns(id, 1)[1].Status)
 		home.FinishTurn(id)
-		c.wantStatus(id, store.Idle, "completed")
+		c.wantStatus(id, activity.Idle, "completed")
 
 		home.AddTurn(id, storetest.Turn{Prompt: "Killed", Unfinished: true})
 		release()
-		c.wantStatus(id, store.NotLoaded, "interrupted")
-		same(t, "holders", map[string]int{}, c.home.Holders())
+		c.wantStatus(id, activity.NotLoaded, "interrupted")
+		same(t, "holders", map[string]int{}, c.Activity.Holders())
 	})
 }
 
@@ -48,7 +48,7 @@ func TestStatusOfACodexWithoutLocks(t *testing.T) {
 	reader, err := os.Open(thread.Path)
 	check(t, err)
 	defer reader.Close()
-	c.wantStatus(thread.ID, store.NotLoaded, "completed")
+	c.wantStatus(thread.ID, activity.NotLoaded, "completed")
 
 	rollout, err := os.OpenFile(thread.Path, os.O_WRONLY|os.O_APPEND, 0)
 	check(t, err)
@@ -56,23 +56,24 @@ func TestStatusOfACodexWithoutLocks(t *testing.T) {
 	codex.ExtraFiles = []*os.File{rollout}
 	check(t, codex.Start())
 	check(t, rollout.Close())
-	c.wantStatus(thread.ID, store.Idle, "completed")
-	same(t, "holders", map[string]int{thread.ID: codex.Process.Pid}, c.home.Holders())
+	c.wantStatus(thread.ID, activity.Idle, "completed")
+	same(t, "holders", map[string]int{thread.ID: codex.Process.Pid}, c.Activity.Holders())
 	home.AddTurn(thread.ID, storetest.Turn{Prompt: "Running", Unfinished: true})
-	c.wantStatus(thread.ID, store.Active, "inProgress")
+	c.wantStatus(thread.ID, activity.Active, "inProgress")
 
 	check(t, codex.Process.Kill())
 	_ = codex.Wait() // it reports the kill
-	c.wantStatus(thread.ID, store.NotLoaded, "interrupted")
+	c.wantStatus(thread.ID, activity.NotLoaded, "interrupted")
 }
 
 func TestStatusOfTheNodesOwnTerminals(t *testing.T) {
 	home := storetest.New(t)
 	id, since := home.Add(storetest.Thread{}).ID, time.Now()
-	c := openWith(t, store.Options{Dir: home.Dir, Held: func(thread string) (time.Time, bool) { return since, thread == id }})
-	c.wantStatus(id, store.Idle, "completed")
+	c := open(t, home.Dir)
+	c.Activity.Held = func(thread string) (time.Time, bool) { return since, thread == id }
+	c.wantStatus(id, activity.Idle, "completed")
 	home.AddTurn(id, storetest.Turn{Prompt: "Running", Unfinished: true})
-	c.wantStatus(id, store.Active, "inProgress")
+	c.wantStatus(id, activity.Active, "inProgress")
 }
 
 // A turn that ends between two of our looks must not read as interrupted.

@@ -2,20 +2,20 @@ package catalog
 
 import (
 	"context"
-	"iter"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/request"
-	"codex-node/store"
+	"codex-node/store/paths"
+	"codex-node/store/text"
+	"codex-node/store/threads"
 )
 
 const (
 	defaultRows = 50
 	maxRows     = 100
-	// rowBytes is what a typical row takes besides its title, folder and branch.
-	rowBytes = 340
 )
 
 // ThreadQuery asks for a page of the list.
@@ -28,10 +28,12 @@ type ThreadQuery struct {
 	Cursor string
 }
 
-// ThreadPage is a page of the list. A cursor is empty where no page follows.
+// ThreadPage is a page of the list, as the Gateway expects it. A cursor is empty
+// where no page follows.
 type ThreadPage struct {
-	Rows                        []Row
-	NextCursor, BackwardsCursor string
+	Rows            []Row  `json:"sessions"`
+	NextCursor      string `json:"nextCursor,omitzero"`
+	BackwardsCursor string `json:"backwardsCursor,omitzero"`
 }
 
 // ListThreads answers codex.appServer.threads.list.v1.
@@ -40,8 +42,8 @@ func (c *Catalog) ListThreads(ctx context.Context, params []byte) (jsontext.Valu
 	query := ThreadQuery{
 		Limit:  p.Int("limit", 1, maxRows, defaultRows),
 		Cursor: p.String("cursor", maxCursor),
-		Search: p.String("searchTerm", maxLabel),
-		Cwd:    p.String("cwd", maxCwd),
+		Search: p.String("searchTerm", threads.MaxLabel),
+		Cwd:    p.String("cwd", threads.MaxCwd),
 	}
 	if err := p.Err(); err != nil {
 		return nil, err
@@ -50,111 +52,89 @@ func (c *Catalog) ListThreads(ctx context.Context, params []byte) (jsontext.Valu
 	if err != nil {
 		return nil, err
 	}
-	size := rowBytes // for the cursors
-	for _, row := range page.Rows {
-		size += rowBytes + len(row.Name) + len(row.FallbackName) + len(row.Cwd) + len(row.GitBranch)
-	}
-	out := append(make([]byte, 0, size), `{"sessions":[`...)
-	for i := range page.Rows {
-		out = page.Rows[i].appendJSON(appendComma(out))
-	}
-	return closePage(out, page.NextCursor, page.BackwardsCursor), nil
+	return json.Marshal(&page, jsontext.AllowInvalidUTF8(true)) // an invalid byte becomes U+FFFD
 }
 
 // Threads returns a page of the list, newest first.
 func (c *Catalog) Threads(ctx context.Context, query ThreadQuery) (ThreadPage, error) {
-	wanted := newFilter(strings.TrimSpace(query.Search), query.Cwd)
-	scope := scope{"threads", wanted.term, wanted.cwd}
+	wanted := threads.Query{Title: strings.TrimSpace(query.Search), Cwd: query.Cwd}
+	scope := scope{"threads", text.Fold(wanted.Title), paths.CleanCwd(wanted.Cwd)}
 	var cursor listCursor
 	if query.Cursor != "" {
 		if err := scope.decode(query.Cursor, &cursor); err != nil {
 			return ThreadPage{}, err
 		}
 	}
-	found, err := c.page(ctx, wanted, cursor, query.Limit)
+	read := c.pageAfter
+	if cursor.Backwards {
+		read = c.pageBefore
+	}
+	found, err := read(ctx, wanted, cursor.position(), query.Limit)
 	if err != nil {
 		return ThreadPage{}, Explain(err)
 	}
-	page := ThreadPage{Rows: make([]Row, len(found.rows))}
-	for i, e := range found.rows {
-		page.Rows[i] = e.row(found.list.Status(ctx, e.Ref))
-	}
-	if len(found.rows) == 0 {
+	page := ThreadPage{Rows: c.rows(ctx, found.threads)}
+	if len(found.threads) == 0 {
 		return page, nil
 	}
-	if last := found.rows[len(found.rows)-1]; found.hasNext {
+	if last := found.threads[len(found.threads)-1]; found.hasNext {
 		page.NextCursor = scope.encode(listCursor{RecencyMs: last.RecencyMs, ID: last.ID})
 	}
-	if first := found.rows[0]; found.hasPrevious {
+	if first := found.threads[0]; found.hasPrevious {
 		page.BackwardsCursor = scope.encode(listCursor{RecencyMs: first.RecencyMs, ID: first.ID, Backwards: true})
 	}
 	return page, nil
 }
 
-type entryPage struct {
-	list                 *store.List
-	rows                 []*entry
+// rows adds to each thread what it is doing now.
+func (c *Catalog) rows(ctx context.Context, found []*threads.Thread) []Row {
+	now := c.Activity.Snapshot()
+	rows := make([]Row, len(found))
+	for i, thread := range found {
+		rows[i] = newRow(thread, now.Status(ctx, thread))
+	}
+	return rows
+}
+
+type foundThreads struct {
+	threads              []*threads.Thread
 	hasPrevious, hasNext bool
 }
 
-func (c *Catalog) page(ctx context.Context, wanted filter, cursor listCursor, limit int) (entryPage, error) {
-	list, err := c.home.List(ctx)
-	if err != nil {
-		return entryPage{}, err
-	}
-	page := entryPage{list: list, rows: make([]*entry, 0, min(limit, maxRows)), hasPrevious: cursor.ID != ""}
-	if page.hasPrevious {
-		list.Continued()
-	}
-	if cursor.Backwards {
-		return c.pageBefore(ctx, page, wanted, cursor.position(), limit)
-	}
-	batch := store.MaxBatch
-	if wanted == (filter{}) {
-		batch = min(batch-1, limit) + 1 // one more tells whether a page follows
-	}
-	for e, err := range c.matches(ctx, list, wanted, cursor.position(), batch) {
-		if page.hasNext = len(page.rows) == limit; page.hasNext || err != nil {
-			return page, err
+func (c *Catalog) pageAfter(ctx context.Context, wanted threads.Query, start threads.Position, limit int) (foundThreads, error) {
+	found := foundThreads{hasPrevious: start.ID != ""}
+	wanted.After = start
+	wanted.Expected = min(limit, threads.MaxBatch) + 1 // one more tells whether a page follows
+	for thread, err := range c.List.All(ctx, wanted) {
+		if err != nil {
+			return found, err
 		}
-		page.rows = append(page.rows, e)
+		if len(found.threads) == limit {
+			found.hasNext = true
+			break
+		}
+		found.threads = append(found.threads, thread)
 	}
-	return page, ctx.Err()
+	return found, nil
 }
 
 // pageBefore walks from the top, which is simple, and fast enough for a cursor
 // that the sidebar never uses.
-func (c *Catalog) pageBefore(ctx context.Context, page entryPage, wanted filter, end store.Position, limit int) (entryPage, error) {
-	page.hasPrevious = false
-	for e, err := range c.matches(ctx, page.list, wanted, store.Position{}, store.MaxBatch) {
-		if page.hasNext = err == nil && e.Compare(end) >= 0; page.hasNext || err != nil {
-			return page, err
+func (c *Catalog) pageBefore(ctx context.Context, wanted threads.Query, end threads.Position, limit int) (foundThreads, error) {
+	var found foundThreads
+	for thread, err := range c.List.All(ctx, wanted) {
+		if err != nil {
+			return found, err
 		}
-		if page.rows = append(page.rows, e); len(page.rows) > limit {
-			page.rows, page.hasPrevious = page.rows[1:], true
+		if thread.Compare(end) >= 0 {
+			found.hasNext = true
+			break
 		}
-	}
-	return page, ctx.Err()
-}
-
-// matches yields the threads after a position that are wanted and shown.
-func (c *Catalog) matches(ctx context.Context, list *store.List, wanted filter, after store.Position, batch int) iter.Seq2[*entry, error] {
-	return func(yield func(*entry, error) bool) {
-		for ctx.Err() == nil {
-			s, entries, err := c.rows.after(ctx, list, after, batch)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			for entries = wanted.next(entries); len(entries) > 0; entries = wanted.next(entries[1:]) {
-				if list.Shows(ctx, entries[0].Ref) && !yield(&entries[0], nil) {
-					return
-				}
-			}
-			if s.final {
-				return
-			}
-			after, batch = s.last, min(2*batch, store.MaxBatch)
+		found.threads = append(found.threads, thread)
+		if len(found.threads) > limit {
+			found.threads = found.threads[1:]
+			found.hasPrevious = true
 		}
 	}
+	return found, nil
 }

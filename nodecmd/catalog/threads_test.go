@@ -188,7 +188,7 @@ func TestBadRowsCostOnlyThemselves(t *testing.T) {
 	c := open(t, home.Dir)
 	rows := c.walk(c.ListThreads, params{"limit": 1}).Sessions
 	// The fourth is listed from its rollout, since no row has its id any more.
-	same(t, "ids", []string{ids[6], ids[5], ids[4], ids[3], ids[0]}, threadIDs(rows))
+	same(t, "ids", []string{ids[6], ids[5], ids[4], ids[3], ids[1], ids[0]}, threadIDs(rows))
 	same(t, "odd values", []string{"A\ufffdB", "", "", "openai"}, []string{rows[0].title(), rows[0].Cwd, rows[0].GitBranch, rows[0].ModelProvider})
 }
 

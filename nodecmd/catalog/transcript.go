@@ -8,8 +8,9 @@ import (
 
 	"codex-node/nodecmd/render"
 	"codex-node/nodecmd/request"
-	"codex-node/store"
+	"codex-node/store/history"
 	"codex-node/store/jsoncut"
+	"codex-node/store/threads"
 )
 
 // maxRawBytes bounds the Codex item beside each text. The sidebar never shows
@@ -59,10 +60,10 @@ func (c *Catalog) ReadTranscript(ctx context.Context, params []byte) (jsontext.V
 // Transcript returns a page of a thread as people read it.
 func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (page TranscriptPage, err error) {
 	scope := scope{"transcript", query.ThreadID}
-	err = c.read(ctx, query, scope, func(history *store.History, from store.Place) error {
+	err = c.read(ctx, query, scope, func(h *history.History, from history.Place) error {
 		page = TranscriptPage{}
 		size, afterID, turn := 0, from.AfterItemID, from.Turn
-		for entry, err := range history.Transcript(ctx, from, min(query.Limit, store.MaxBatch)+1) {
+		for entry, err := range h.Transcript(ctx, from, min(query.Limit, threads.MaxBatch)+1) {
 			if err != nil {
 				return err
 			}
@@ -100,8 +101,8 @@ func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (page Tran
 }
 
 // newTranscriptItem renders an entry's item, or else its ending.
-func newTranscriptItem(ctx context.Context, entry store.Entry, ending jsontext.Value, pageBytes int) (item TranscriptItem, err error) {
-	source := store.Item{}.WithBody(ending)
+func newTranscriptItem(ctx context.Context, entry history.Entry, ending jsontext.Value, pageBytes int) (item TranscriptItem, err error) {
+	source := history.Item{}.WithBody(ending)
 	if entry.Item != nil {
 		if err := request.Reserve(ctx, int64(pageBytes)+entry.Item.Size); err != nil {
 			return item, err
@@ -112,8 +113,8 @@ func newTranscriptItem(ctx context.Context, entry store.Entry, ending jsontext.V
 	}
 	item.Entry = render.Item(source.Body())
 	item.ID = turnText(item.ID)
-	raw, _ := jsoncut.Fit(source.Body(), maxRawBytes-store.MaxTimesBytes)
-	item.Raw = source.WithBody(raw).AppendJSON(make([]byte, 0, len(raw)+store.MaxTimesBytes))
+	raw, _ := jsoncut.Fit(source.Body(), maxRawBytes-history.MaxTimesBytes)
+	item.Raw = source.WithBody(raw).AppendJSON(make([]byte, 0, len(raw)+history.MaxTimesBytes))
 	return item, nil
 }
 

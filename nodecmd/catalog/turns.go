@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/request"
-	"codex-node/store"
+	"codex-node/store/history"
 	"codex-node/store/jsoncut"
 	"codex-node/store/text"
 )
@@ -24,13 +24,13 @@ const (
 	minItemBytes = 1 << 10
 	// These allow for what a turn and an item add to their stored size.
 	turnSlack = 512
-	itemSlack = store.MaxTimesBytes
+	itemSlack = history.MaxTimesBytes
 )
 
 // plannedTurn is a turn whose items are not yet read.
 type plannedTurn struct {
-	store.Turn
-	items []store.ItemRef
+	history.Turn
+	items []history.ItemRef
 }
 
 // ListTurns answers codex.appServer.thread.turns.list.v1.
@@ -40,8 +40,8 @@ func (c *Catalog) ListTurns(ctx context.Context, params []byte) (payload jsontex
 		return nil, err
 	}
 	scope := scope{"turns", query.ThreadID}
-	err = c.read(ctx, query, scope, func(history *store.History, from store.Place) error {
-		turns, count, size, err := planTurns(ctx, history, from, query.Limit)
+	err = c.read(ctx, query, scope, func(h *history.History, from history.Place) error {
+		turns, count, size, err := planTurns(ctx, h, from, query.Limit)
 		if err != nil {
 			return err
 		}
@@ -54,10 +54,10 @@ func (c *Catalog) ListTurns(ctx context.Context, params []byte) (payload jsontex
 		}
 		var next, backwards string
 		if count > 0 {
-			backwards = scope.encodePlace(history.PlaceOf(turns[0].Turn))
+			backwards = scope.encodePlace(h.PlaceOf(turns[0].Turn))
 		}
 		if count < len(turns) {
-			next = scope.encodePlace(history.PlaceOf(turns[count].Turn))
+			next = scope.encodePlace(h.PlaceOf(turns[count].Turn))
 		}
 		payload = closePage(page.json, next, backwards)
 		return nil
@@ -67,15 +67,15 @@ func (c *Catalog) ListTurns(ctx context.Context, params []byte) (payload jsontex
 
 // planTurns returns the count turns that should fit a page, and their size. One
 // more follows them if the thread goes on.
-func planTurns(ctx context.Context, history *store.History, from store.Place, limit int) (turns []plannedTurn, count int, size int64, err error) {
-	for turn, err := range history.Turns(ctx, from, limit+1) {
+func planTurns(ctx context.Context, h *history.History, from history.Place, limit int) (turns []plannedTurn, count int, size int64, err error) {
+	for turn, err := range h.Turns(ctx, from, limit+1) {
 		if err != nil {
 			return nil, 0, 0, err
 		}
 		if turns = append(turns, plannedTurn{Turn: turn}); count == limit {
 			break
 		}
-		if turns[count].items, err = history.Items(ctx, turn); err != nil {
+		if turns[count].items, err = h.Items(ctx, turn); err != nil {
 			return nil, 0, 0, err
 		}
 		grown := size + turnSlack
@@ -145,18 +145,18 @@ func (p *turnPage) addShortened(ctx context.Context, turn plannedTurn) error {
 		if err != nil {
 			return err
 		}
-		sizes[i] = escapedSize(item.Body()) + store.MaxTimesBytes
+		sizes[i] = escapedSize(item.Body()) + history.MaxTimesBytes
 	}
 	share := fairShare(sizes, room-len(items))
 	for i := range items {
 		if i == gap {
-			p.add(store.LeftOut(turnText(turn.ID)+":gap", fmt.Sprintf("%d items", len(turn.items)-len(items))))
+			p.add(history.LeftOut(turnText(turn.ID)+":gap", fmt.Sprintf("%d items", len(turn.items)-len(items))))
 		}
 		item, err := items[i].Read(ctx)
 		if err != nil {
 			return err
 		}
-		p.add(item.WithBody(shorten(item.Body(), share-store.MaxTimesBytes)))
+		p.add(item.WithBody(shorten(item.Body(), share-history.MaxTimesBytes)))
 	}
 	p.close()
 	return nil
@@ -191,7 +191,7 @@ func shorten(item jsontext.Value, limit int) jsontext.Value {
 func turnText(s string) string { return text.Head(s, maxTurnTextBytes) }
 
 // open starts a turn. Its items come last, so that its size is known before them.
-func (p *turnPage) open(turn store.Turn) {
+func (p *turnPage) open(turn history.Turn) {
 	out := appendString(appendComma(p.json), `{"id":`, turnText(turn.ID))
 	out = appendString(out, `,"status":`, turnText(turn.Status))
 	if out = append(out, `,"error":`...); turn.Error == nil {
@@ -218,7 +218,7 @@ func appendNullable(dst []byte, key string, value *int64) []byte {
 	return appendInt(dst, key, *value)
 }
 
-func (p *turnPage) add(item store.Item) { p.extend(item.AppendJSON(appendComma(p.json))) }
+func (p *turnPage) add(item history.Item) { p.extend(item.AppendJSON(appendComma(p.json))) }
 
 func (p *turnPage) close() { p.extend(append(p.json, "]}"...)) }
 

@@ -5,14 +5,14 @@ package chat
 import (
 	"sync"
 
+	"codex-node/nodecmd/catalog"
 	"codex-node/pty"
-	"codex-node/store"
 )
 
 // Chat is safe for concurrent use.
 type Chat struct {
-	home   *store.Home
-	launch func(dir string, args ...string) pty.Command
+	catalog *catalog.Catalog
+	launch  func(dir string, args ...string) pty.Command
 
 	mu      sync.Mutex
 	running map[string]bool // the threads in which Resume has a turn
@@ -20,6 +20,6 @@ type Chat struct {
 
 // New returns the commands for a home. launch says how to run Codex on that home
 // with the given arguments, in dir or, if that is gone, somewhere else.
-func New(home *store.Home, launch func(dir string, args ...string) pty.Command) *Chat {
-	return &Chat{home: home, launch: launch, running: map[string]bool{}}
+func New(catalog *catalog.Catalog, launch func(dir string, args ...string) pty.Command) *Chat {
+	return &Chat{catalog: catalog, launch: launch, running: map[string]bool{}}
 }

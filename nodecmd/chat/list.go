@@ -13,8 +13,9 @@ import (
 	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/render"
 	"codex-node/nodecmd/request"
-	"codex-node/store"
+	"codex-node/store/history"
 	"codex-node/store/text"
+	"codex-node/store/threads"
 )
 
 const (
@@ -41,13 +42,6 @@ type session struct {
 	Cwd          string `json:"cwd,omitempty"`
 }
 
-// candidate is a thread that may belong in the answer.
-type candidate struct {
-	session
-	ref     store.Ref
-	matched bool // by its id, folder or title
-}
-
 // List takes {limit?, filter?} and answers {sessions}: the sidebar's threads,
 // newest first, that have the filter in their id, folder, title or last message,
 // in any case.
@@ -68,39 +62,25 @@ func (c *Chat) List(ctx context.Context, params []byte) (jsontext.Value, error) 
 }
 
 func (c *Chat) find(ctx context.Context, filter string, limit int) ([]session, error) {
-	list, err := c.home.List(ctx)
-	if err != nil {
-		return nil, err
-	}
 	reading, cancel := context.WithTimeout(ctx, readingTime)
 	defer cancel()
-	batch := store.MaxBatch
-	if filter == "" {
-		batch = limit
-	}
-	var (
-		found []session
-		after store.Position
-		seen  int
-	)
-	for more := true; more && len(found) < limit; {
-		var candidates []candidate
-		after, more, err = list.Read(ctx, after, batch, func(t *store.Thread) {
-			candidates = append(candidates, newCandidate(t, filter))
-		})
+	var found []session
+	seen := 0
+	for thread, err := range c.catalog.List.All(ctx, threads.Query{}) {
 		if err != nil {
 			return nil, err
 		}
-		for _, t := range candidates {
-			if len(found) == limit || !t.matched && seen >= searchedThreads || !list.Shows(ctx, t.ref) {
-				continue
-			}
-			if seen++; !t.matched {
-				if last, _ := c.messages(reading, t.SessionID, 1); !contains(last, filter) {
-					continue
-				}
-			}
-			found = append(found, c.complete(reading, t.session))
+		seen++
+		matched := contains(thread.ID, filter) || contains(thread.Cwd, filter) || contains(thread.Title, filter)
+		if !matched && seen <= searchedThreads {
+			last, _ := c.messages(reading, thread.ID, 1)
+			matched = contains(last, filter)
+		}
+		if matched {
+			found = append(found, c.complete(reading, newSession(thread)))
+		}
+		if len(found) == limit {
+			break
 		}
 	}
 	return found, ctx.Err()
@@ -108,16 +88,12 @@ func (c *Chat) find(ctx context.Context, filter string, limit int) ([]session, e
 
 func contains(s, filter string) bool { return strings.Contains(strings.ToLower(s), filter) }
 
-func newCandidate(t *store.Thread, filter string) candidate {
-	title := strings.Clone(text.OneLine(cmp.Or(t.Name, t.Preview), maxSearchedUnits))
-	s := session{SessionID: t.ID, LastMessage: title}
-	if text.FitsUTF16(t.Cwd, maxCwdUnits) {
-		s.Cwd = t.Cwd
-	}
+func newSession(t *threads.Thread) session {
+	s := session{SessionID: t.ID, LastMessage: text.OneLine(t.Title, maxSearchedUnits), Cwd: t.Cwd}
 	if updated := t.UpdatedAt.UTC(); updated.Year() >= 0 && updated.Year() <= 9999 { // what RFC 3339 can hold
 		s.UpdatedAt = updated
 	}
-	return candidate{s, t.Ref, contains(t.ID, filter) || contains(t.Cwd, filter) || contains(title, filter)}
+	return s
 }
 
 // complete adds what only the thread's history can tell.
@@ -133,8 +109,8 @@ func (c *Chat) complete(ctx context.Context, s session) session {
 // messages returns the start of a thread's last message, and counts up to most.
 // A thread that cannot be read has none, since it must not fail the list.
 func (c *Chat) messages(ctx context.Context, id string, most int) (last string, count int) {
-	err := c.home.Read(ctx, id, func(history *store.History) error {
-		messages, err := history.Messages(ctx, most)
+	err := c.catalog.History.Read(ctx, id, func(h *history.History) error {
+		messages, err := h.Messages(ctx, most)
 		if last, count = "", len(messages); err != nil || count == 0 {
 			return err
 		}

@@ -11,14 +11,16 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/request"
 	"codex-node/store"
 	"codex-node/store/storetest"
+	"codex-node/store/threads"
 )
 
 func newChat(t *testing.T, dir string) *Chat {
 	t.Helper()
-	home := store.Open(store.Options{Dir: dir})
+	home := catalog.Open(store.Options{Dir: dir})
 	t.Cleanup(func() { home.Close() })
 	return New(home, launchFake)
 }
@@ -70,7 +72,7 @@ func TestListFiltersAllListedThreads(t *testing.T) {
 	home := storetest.New(t)
 	oldest := home.Add(storetest.Thread{Name: "Größe ändern", Cwd: "/src/Atlas"}).ID
 	rowless := home.Add(storetest.Thread{Preview: "größe messen", NoRow: true}).ID
-	newer := home.AddMany(store.MaxBatch+5, nil)
+	newer := home.AddMany(threads.MaxBatch+5, nil)
 	slices.Reverse(newer)
 	for _, hidden := range []storetest.Thread{{Archived: true}, {Source: "exec"}, {Originator: "openclaw"}} {
 		hidden.Preview = "Größe"

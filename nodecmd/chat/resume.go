@@ -14,11 +14,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/request"
 	"codex-node/pty"
-	"codex-node/store"
 	"codex-node/store/text"
+	"codex-node/store/threads"
 )
 
 const (
@@ -49,7 +48,7 @@ func (c *Chat) Resume(ctx context.Context, params []byte) (jsontext.Value, error
 	if err := p.StrictErr(); err != nil {
 		return nil, err
 	}
-	thread, err := catalog.ListedThread(ctx, c.home, id)
+	thread, err := c.catalog.Thread(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +57,7 @@ func (c *Chat) Resume(ctx context.Context, params []byte) (jsontext.Value, error
 	}
 	defer c.release(thread.ID)
 	// Codex 0.143 would join in, and mix two turns in one rollout.
-	if c.home.Status(ctx, thread.ID) == store.Active {
+	if c.catalog.Activity.IsActive(ctx, thread) {
 		return nil, errTurnRunning
 	}
 
@@ -99,7 +98,7 @@ func (c *Chat) release(id string) {
 
 // folderFor prefers the thread's own folder to the one asked for, since Codex's
 // sandbox lets a turn write wherever it starts.
-func folderFor(thread store.Thread, asked string) string {
+func folderFor(thread *threads.Thread, asked string) string {
 	for _, dir := range [...]string{thread.Cwd, asked} {
 		if info, err := os.Stat(dir); err == nil && info.IsDir() && filepath.IsAbs(dir) {
 			return dir

@@ -66,9 +66,8 @@ func TestRecordedThreadsReadWell(t *testing.T) {
 	for _, recording := range storetest.Recordings(t) {
 		t.Run(recording.Name, func(t *testing.T) {
 			t.Parallel()
-			home := store.Open(store.Options{Dir: recording.Copy(t)})
-			defer home.Close()
-			threads := catalog.New(home)
+			threads := catalog.Open(store.Options{Dir: recording.Copy(t)})
+			defer threads.Close()
 			list, err := threads.Threads(t.Context(), catalog.ThreadQuery{Limit: 10_000})
 			if err != nil {
 				t.Fatal(err)

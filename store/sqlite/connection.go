@@ -142,17 +142,15 @@ func (c *connection) moved(pragma string, counter *int64) (bool, error) {
 	return *counter != before, err
 }
 
-func (c *connection) columns(tables []string) (columns map[string]bool, hasAll bool, err error) {
-	columns, hasAll = map[string]bool{}, true
+func (c *connection) columns(tables []string) (columns map[string][]string, hasAll bool, err error) {
+	columns = map[string][]string{}
 	for _, table := range tables {
-		before := len(columns)
-		add := func(r Row) { columns[table+"."+r.Text(0)] = true }
+		add := func(r Row) { columns[table] = append(columns[table], r.Text(0)) }
 		if err := c.query(context.Background(), add, "SELECT name FROM pragma_table_info(?)", table); err != nil {
 			return nil, false, err
 		}
-		hasAll = hasAll && len(columns) > before
 	}
-	return columns, hasAll, nil
+	return columns, len(columns) == len(tables), nil
 }
 
 func (c *connection) close() (err error) {

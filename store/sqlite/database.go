@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,11 +27,13 @@ var (
 	ErrLocked     = errors.New("locked by another process")
 	ErrDamaged    = errors.New("damaged, or not a database")
 	ErrUnreadable = errors.New("not readable")
+	// ErrSchema is no fault of the file: its owner is newer than we are.
+	ErrSchema = errors.New("of a schema that this version does not know")
 )
 
 // Kind returns which of the kinds of fault err is, or nil.
 func Kind(err error) error {
-	for _, kind := range [...]error{ErrLocked, ErrDamaged, ErrUnreadable} {
+	for _, kind := range [...]error{ErrLocked, ErrDamaged, ErrUnreadable, ErrSchema} {
 		if errors.Is(err, kind) {
 			return kind
 		}
@@ -48,24 +51,37 @@ type State struct {
 	Version uint64
 	// Identity changes when another file takes this one's place.
 	Identity uint64
-	// Columns holds "table.column" for the tables named to New.
-	Columns map[string]bool
+
+	file *File
+	// columns holds the column names of the tables named to New.
+	columns map[string][]string
 }
+
+// Query is [File.Query] on the file that s describes.
+func (s State) Query(ctx context.Context, each func(Row), query string, args ...any) error {
+	return s.file.Query(ctx, each, query, args...)
+}
+
+// HasTable reports whether one of the tables named to New exists.
+func (s State) HasTable(table string) bool { return len(s.columns[table]) > 0 }
+
+// HasColumn reports whether one of the tables named to New has that column.
+func (s State) HasColumn(table, name string) bool { return slices.Contains(s.columns[table], name) }
 
 // Column returns name if the table has that column, and otherwise fallback.
 func (s State) Column(table, name, fallback string) string {
-	if s.Columns[table+"."+name] {
+	if s.HasColumn(table, name) {
 		return name
 	}
 	return fallback
 }
 
-// File is one database. Its methods are safe for concurrent use, and take
-// turns on one connection.
+// File is one database. Its methods are safe for concurrent use, and share
+// one connection.
 type File struct {
 	tables []string
 
-	turn      *semaphore.Weighted // guards the rest
+	lock      *semaphore.Weighted // guards the rest
 	path      string
 	state     State
 	main, wal stamp.Stamp // wal is as of opening, or of closing once closed
@@ -78,7 +94,7 @@ type File struct {
 
 // New returns a File that is not yet open, whose State lists the tables' columns.
 func New(tables ...string) *File {
-	return &File{tables: tables, turn: semaphore.NewWeighted(1)}
+	return &File{tables: tables, lock: semaphore.NewWeighted(1)}
 }
 
 // Refresh points f at path and reports its state. A missing file is no error.
@@ -86,6 +102,7 @@ func (f *File) Refresh(ctx context.Context, path string) (state State, err error
 	err = f.use(ctx, func() error {
 		err := f.refresh(path)
 		state = f.state
+		state.file = f
 		return err
 	})
 	return state, err
@@ -108,17 +125,17 @@ func (f *File) Close() error {
 }
 
 func (f *File) locked(do func() error) error {
-	_ = f.turn.Acquire(context.Background(), 1) // fails only with its context
-	defer f.turn.Release(1)
+	_ = f.lock.Acquire(context.Background(), 1) // fails only with its context
+	defer f.lock.Release(1)
 	return do()
 }
 
 func (f *File) use(ctx context.Context, do func() error) error {
 	arrived := time.Now()
-	if err := f.turn.Acquire(ctx, 1); err != nil {
+	if err := f.lock.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer f.turn.Release(1)
+	defer f.lock.Release(1)
 	// Those who queued behind a wait for a lock share its outcome, or the
 	// waits would add up.
 	if errors.Is(f.fault, ErrLocked) && f.faultAt.After(arrived) {
@@ -141,8 +158,10 @@ func classify(err error) error {
 		switch fault.Code() & 0xff {
 		case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL:
 			return ErrLocked
-		case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR:
+		case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
 			return ErrDamaged
+		case sqlite3.SQLITE_ERROR: // no such table or column, or a newer file format
+			return ErrSchema
 		}
 	}
 	return ErrUnreadable
@@ -163,7 +182,7 @@ func (f *File) refresh(path string) error {
 	f.state.Exists = !errors.Is(main.Err(), fs.ErrNotExist)
 	switch {
 	case !f.state.Exists:
-		f.state.Columns, f.state.Ready = nil, false
+		f.state.columns, f.state.Ready = nil, false
 		return nil
 	case f.resting && f.wal.Holds(f.stampWAL()):
 		return nil
@@ -193,7 +212,7 @@ func (f *File) open() (err error) {
 	if !rested || !wal.Holds(f.stampWAL()) || !f.main.Equal(stamp.Of(f.path)) {
 		f.state.Version++
 	}
-	f.state.Columns, f.state.Ready, err = f.conn.columns(f.tables)
+	f.state.columns, f.state.Ready, err = f.conn.columns(f.tables)
 	return err
 }
 
@@ -203,7 +222,7 @@ func (f *File) noteChanges() error {
 		f.state.Version++
 	}
 	if schema {
-		f.state.Columns, f.state.Ready, err = f.conn.columns(f.tables)
+		f.state.columns, f.state.Ready, err = f.conn.columns(f.tables)
 	}
 	return err
 }

@@ -2,6 +2,7 @@
 package stamp
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"time"
@@ -27,7 +28,8 @@ type Stamp struct {
 func Of(path string) Stamp {
 	info, err := os.Stat(path)
 	if err != nil {
-		return Stamp{err: err, settled: true}
+		// A file that is not there is a fact. Any other fault says nothing, and must not be remembered.
+		return Stamp{err: err, settled: errors.Is(err, fs.ErrNotExist)}
 	}
 	return From(info)
 }
@@ -60,6 +62,9 @@ func (s Stamp) ModTime() int64 { return s.modTime }
 
 // Settled reports whether any later change will show in a new Stamp.
 func (s Stamp) Settled() bool { return s.settled }
+
+// Coarse reports whether the time is in whole seconds, as on FAT.
+func (s Stamp) Coarse() bool { return s.modTime%int64(time.Second) == 0 }
 
 // Holds reports whether what was read under s is certainly still true, given a
 // new stamp of the same path.

@@ -1,14 +1,14 @@
-package store
+package history
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"math"
-	"path/filepath"
 	"slices"
 	"sort"
 
+	"codex-node/store"
 	"codex-node/store/rollout"
 	"codex-node/store/sqlite"
 )
@@ -17,24 +17,28 @@ import (
 // as the segments of its lineage, newest first.
 type paginated []*segment
 
-func (l *List) openPaginated(ctx context.Context, file string, rolloutsOnly bool) (source, error) {
-	header, err := rollout.ReadHeader(ctx, l.home.path(file))
+func (r *Reader) openPaginated(ctx context.Context, file string, rolloutsOnly bool) (source, error) {
+	header, err := rollout.ReadHeader(ctx, r.home.Path(file))
 	if err != nil && !errors.Is(err, rollout.ErrNoHeader) {
 		return nil, err
 	}
-	links, err := l.lineage(ctx, file, header)
+	links, err := r.home.Lineage(ctx, file, header)
 	if err != nil {
 		return nil, err
 	}
 	var state sqlite.State
 	if !rolloutsOnly {
-		if state, err = l.home.history.Refresh(ctx, filepath.Join(l.settings.dir, historyFile)); err != nil {
+		config, err := r.home.Config()
+		if err != nil {
+			return nil, err
+		}
+		if state, err = r.home.HistoryDB(ctx, config); err != nil {
 			return nil, err
 		}
 	}
 	var p paginated
 	for _, link := range links {
-		s := &segment{link: link, home: l.home}
+		s := &segment{Link: link, reader: r}
 		p = append(p, s)
 		if err := s.open(ctx, state); err != nil {
 			p.close()
@@ -50,7 +54,7 @@ func (l *List) openPaginated(ctx context.Context, file string, rolloutsOnly bool
 func (p paginated) turns(ctx context.Context, from int64, n int) ([]Turn, error) {
 	var turns []Turn
 	for i, s := range p {
-		for high := min(from, s.upper-1); len(turns) < n && high >= s.lower; {
+		for high := min(from, s.Upper-1); len(turns) < n && high >= s.Lower; {
 			batch, err := s.turns(ctx, high, n)
 			if err != nil {
 				return nil, err
@@ -112,7 +116,7 @@ type selection struct {
 func (p paginated) newest(ctx context.Context, wanted selection) ([]ItemRef, error) {
 	var items []ItemRef
 	for _, s := range p {
-		part := selection{max(wanted.low, s.lower), min(wanted.high, s.upper-1), wanted.n - len(items), wanted.messagesOnly}
+		part := selection{max(wanted.low, s.Lower), min(wanted.high, s.Upper-1), wanted.n - len(items), wanted.messagesOnly}
 		if part.low <= part.high && part.n > 0 {
 			more, err := s.newest(ctx, part)
 			if err != nil {
@@ -135,8 +139,8 @@ func (p paginated) close() {
 // segment reads one link from its rows and, where those stop short, from its
 // rollout as well. Both number their records alike, so they merge by ordinal.
 type segment struct {
-	link
-	home   *Home
+	store.Link
+	reader *Reader
 	stored *projection      // nil when the database has no turn of it
 	file   *rollout.History // nil until needed
 	behind bool             // the rollout has more than the rows
@@ -152,11 +156,11 @@ type ownedRef struct {
 
 func (s *segment) open(ctx context.Context, state sqlite.State) (err error) {
 	if state.Ready {
-		if s.stored, err = s.home.openProjection(ctx, state, s.link); err != nil {
+		if s.stored, err = openProjection(ctx, state, s.Link); err != nil {
 			return err
 		}
 	}
-	if s.link.file == "" || s.stored != nil && s.stored.complete(s.home.path(s.link.file)) {
+	if s.File == "" || s.stored != nil && s.stored.complete(s.reader.home.Path(s.File)) {
 		return nil
 	}
 	err = s.openFile(ctx)
@@ -166,7 +170,7 @@ func (s *segment) open(ctx context.Context, state sqlite.State) (err error) {
 
 func (s *segment) openFile(ctx context.Context) (err error) {
 	if s.file == nil {
-		s.file, err = s.home.rollouts.Open(ctx, s.home.path(s.link.file))
+		s.file, err = s.reader.rollouts.Open(ctx, s.reader.home.Path(s.File))
 	}
 	return err
 }
@@ -178,7 +182,7 @@ func (s *segment) turns(ctx context.Context, high int64, n int) (turns []Turn, e
 	if err != nil || !s.behind {
 		return turns, err
 	}
-	for _, turn := range recordedTurns(s.file, s.lower, high, n) {
+	for _, turn := range recordedTurns(s.file, s.Lower, high, n) {
 		switch at := slices.IndexFunc(turns, func(t Turn) bool { return t.ID == turn.ID }); {
 		case at < 0:
 			turns = append(turns, turn)
@@ -193,7 +197,7 @@ func (s *segment) turns(ctx context.Context, high int64, n int) (turns []Turn, e
 func (s *segment) hasTurn(ctx context.Context, id string) (bool, error) {
 	if s.behind && s.turnIDs == nil {
 		s.turnIDs = map[string]bool{}
-		for _, turn := range recordedTurns(s.file, s.lower, s.upper-1, math.MaxInt) {
+		for _, turn := range recordedTurns(s.file, s.Lower, s.Upper-1, math.MaxInt) {
 			s.turnIDs[turn.ID] = true
 		}
 	}
@@ -211,7 +215,7 @@ func (s *segment) itemsOf(ctx context.Context, turnID string) (items []ItemRef, 
 		return items, err
 	}
 	for _, ref := range s.file.RefsOf(turnID) {
-		if s.lower <= ref.Ordinal && ref.Ordinal < s.upper {
+		if s.Lower <= ref.Ordinal && ref.Ordinal < s.Upper {
 			items = append(items, recordedItem(s.file, ref, turnID))
 		}
 	}
@@ -262,7 +266,7 @@ func mergeItems(items []ItemRef) []ItemRef {
 // recover reads from the rollout an item whose row is of no use. It returns nil
 // if the rollout lacks the item too.
 func (s *segment) recover(ctx context.Context, turnID string, ordinal int64) ([]byte, error) {
-	if s.link.file == "" {
+	if s.File == "" {
 		return nil, nil
 	}
 	if err := s.openFile(ctx); err != nil {

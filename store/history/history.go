@@ -1,4 +1,5 @@
-package store
+// Package history reads a thread's turns and items.
+package history
 
 import (
 	"cmp"
@@ -8,9 +9,11 @@ import (
 	"iter"
 	"math"
 
+	"codex-node/store"
 	"codex-node/store/rollout"
 	"codex-node/store/sqlite"
 	"codex-node/store/stamp"
+	"codex-node/store/threads"
 )
 
 // maxAttempts is how often a read starts over when Codex moves or rewrites a
@@ -51,31 +54,40 @@ type source interface {
 	close()
 }
 
-// History is one thread's turns, for the length of a [Home.Read].
+// History is one thread's turns, for the length of a [Reader.Read].
 type History struct {
-	list      *List
-	ref       Ref
+	reader    *Reader
+	thread    *threads.Thread
 	source    source
 	paginated bool
 	opened    stamp.Stamp // of the rollout
 	mayRetry  bool
 }
 
+// Reader reads the histories of one home. It is safe for concurrent use.
+type Reader struct {
+	home     *store.Home
+	list     *threads.List
+	isActive func(context.Context, *threads.Thread) bool
+	rollouts *rollout.Cache
+}
+
+// NewReader returns a Reader that asks isActive whether a turn is running in a thread.
+func NewReader(home *store.Home, list *threads.List, isActive func(context.Context, *threads.Thread) bool) *Reader {
+	return &Reader{home: home, list: list, isActive: isActive, rollouts: rollout.NewCache()}
+}
+
 // Read calls read with the history of a listed thread. If Codex moves or
 // rewrites the thread's files meanwhile, it calls read again.
-func (h *Home) Read(ctx context.Context, id string, read func(*History) error) error {
+func (r *Reader) Read(ctx context.Context, id string, read func(*History) error) error {
 	rolloutsOnly := false
 	for attempt := 1; ; attempt++ {
-		l, err := h.rowsOnly(ctx)
+		t, err := r.list.Thread(ctx, id)
 		if err != nil {
 			return err
 		}
-		t, err := l.thread(ctx, id)
-		if err != nil {
-			return err
-		}
-		history := &History{list: l, ref: t.Ref, opened: stamp.Of(h.path(t.file)), mayRetry: attempt < maxAttempts}
-		if history.source, err = l.openSource(ctx, t.Ref, rolloutsOnly); err == nil {
+		history := &History{reader: r, thread: t, opened: stamp.Of(r.home.Path(t.File)), mayRetry: attempt < maxAttempts}
+		if history.source, err = r.openSource(ctx, t, rolloutsOnly); err == nil {
 			err = history.lend(read)
 		}
 		switch {
@@ -83,7 +95,7 @@ func (h *Home) Read(ctx context.Context, id string, read func(*History) error) e
 			return err
 		case sqlite.Kind(err) != nil && !rolloutsOnly:
 			// The rollouts hold all that the history database does, so its faults cost only time.
-			h.log.Warn("reading a thread from its rollouts alone", "error", err)
+			r.home.Log.Warn("reading a thread from its rollouts alone", "error", err)
 			rolloutsOnly = true
 		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, rollout.ErrChanged):
 			return err
@@ -99,9 +111,9 @@ func (h *History) lend(read func(*History) error) error {
 
 // openSource lets the files overrule the row's mode, since a migration cannot
 // change both at once.
-func (l *List) openSource(ctx context.Context, ref Ref, rolloutsOnly bool) (source, error) {
-	if !ref.paginated {
-		file, err := l.home.rollouts.Open(ctx, l.home.path(ref.file))
+func (r *Reader) openSource(ctx context.Context, t *threads.Thread, rolloutsOnly bool) (source, error) {
+	if !t.Paginated {
+		file, err := r.rollouts.Open(ctx, r.home.Path(t.File))
 		if err != nil {
 			return nil, err
 		}
@@ -110,7 +122,7 @@ func (l *List) openSource(ctx context.Context, ref Ref, rolloutsOnly bool) (sour
 		}
 		file.Close()
 	}
-	return l.openPaginated(ctx, ref.file, rolloutsOnly)
+	return r.openPaginated(ctx, t.File, rolloutsOnly)
 }
 
 // Newest is the place before the newest turn.
@@ -129,7 +141,7 @@ func (h *History) Find(ctx context.Context, place Place) (Place, error) {
 		return place, nil
 	}
 	newer := h.Newest()
-	for turn, err := range h.Turns(ctx, newer, MaxBatch) {
+	for turn, err := range h.Turns(ctx, newer, threads.MaxBatch) {
 		if err != nil {
 			return Place{}, err
 		}
@@ -191,14 +203,14 @@ func (h *History) settle(ctx context.Context, turn *Turn) error {
 	if turn.Status != rollout.InProgress {
 		return nil
 	}
-	if h.list.Status(ctx, h.ref) == Active {
+	if h.reader.isActive(ctx, h.thread) {
 		newest, err := h.source.turns(ctx, math.MaxInt64, 1)
 		if err != nil || len(newest) == 1 && newest[0].Ordinal == turn.Ordinal {
 			return err
 		}
 	}
 	// A rollout that has grown since we opened it may hold the turn's ending.
-	if h.mayRetry && !h.opened.Equal(stamp.Of(h.list.home.path(h.ref.file))) {
+	if h.mayRetry && !h.opened.Equal(stamp.Of(h.reader.home.Path(h.thread.File))) {
 		return rollout.ErrChanged
 	}
 	turn.Status = rollout.Interrupted

@@ -1,4 +1,4 @@
-package store
+package history
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/store"
 	"codex-node/store/rollout"
 	"codex-node/store/sqlite"
 )
@@ -28,8 +29,7 @@ const (
 // projection is one link's rows in the history database, whose thread_id
 // columns hold rollout ids.
 type projection struct {
-	link
-	db    *sqlite.File
+	store.Link
 	state sqlite.State
 	// Codex says that it has taken in the rollout up to here.
 	nextOffset, nextOrdinal int64
@@ -40,14 +40,14 @@ type projection struct {
 }
 
 // openProjection returns nil when the database has no turn of that rollout.
-func (h *Home) openProjection(ctx context.Context, state sqlite.State, link link) (p *projection, err error) {
-	err = h.history.Query(ctx, func(r sqlite.Row) {
-		p = &projection{link: link, db: h.history, state: state, nextOffset: r.Int(0), nextOrdinal: r.Int(1), turnsEnd: r.Int(2)}
+func openProjection(ctx context.Context, state sqlite.State, link store.Link) (p *projection, err error) {
+	err = state.Query(ctx, func(r sqlite.Row) {
+		p = &projection{Link: link, state: state, nextOffset: r.Int(0), nextOrdinal: r.Int(1), turnsEnd: r.Int(2)}
 		p.unfinishedSince = sqlite.Optional[int64](r, 3)
 	}, `SELECT next_rollout_byte_offset, next_rollout_ordinal, `+state.Column("thread_turns", "rollout_end_byte_offset", "NULL")+`,
 		iif(status = 'inProgress', started_at, NULL)
 		FROM thread_turns LEFT JOIN thread_history_projection_state USING (thread_id)
-		WHERE thread_id = ? ORDER BY rollout_ordinal DESC LIMIT 1`, link.rolloutID)
+		WHERE thread_id = ? ORDER BY rollout_ordinal DESC LIMIT 1`, link.RolloutID)
 	return p, err
 }
 
@@ -57,11 +57,11 @@ func (p *projection) complete(path string) bool {
 	if known && size <= cheapRolloutBytes && p.turnsEnd < size {
 		return false
 	}
-	return p.nextOrdinal >= p.upper || known && p.nextOffset >= size
+	return p.nextOrdinal >= p.Upper || known && p.nextOffset >= size
 }
 
 func (p *projection) turns(ctx context.Context, high int64, n int) (turns []Turn, err error) {
-	err = p.db.Query(ctx, func(r sqlite.Row) {
+	err = p.state.Query(ctx, func(r sqlite.Row) {
 		turn := Turn{
 			ID: r.Text(0), Ordinal: r.Int(1), Status: r.Text(2),
 			StartedAt: sqlite.Optional[int64](r, 4), CompletedAt: sqlite.Optional[int64](r, 5), DurationMs: sqlite.Optional[int64](r, 6),
@@ -72,14 +72,14 @@ func (p *projection) turns(ctx context.Context, high int64, n int) (turns []Turn
 	}, `SELECT turn_id, rollout_ordinal, status, CAST(error_json AS BLOB), started_at, completed_at, duration_ms, `+
 		p.state.Column("thread_turns", "root_turn_id", "NULL")+`, `+p.state.Column("thread_turns", "client_turn_id", "NULL")+`
 		FROM thread_turns WHERE thread_id = ? AND rollout_ordinal BETWEEN ? AND ? ORDER BY rollout_ordinal DESC LIMIT ? + 0`,
-		p.rolloutID, p.lower, high, int64(n))
+		p.RolloutID, p.Lower, high, int64(n))
 	return turns, err
 }
 
 func (p *projection) hasTurn(ctx context.Context, id string) (has bool, err error) {
-	err = p.db.Query(ctx, func(sqlite.Row) { has = true },
+	err = p.state.Query(ctx, func(sqlite.Row) { has = true },
 		"SELECT 1 FROM thread_turns WHERE thread_id = ? AND turn_id = ? AND rollout_ordinal BETWEEN ? AND ?",
-		p.rolloutID, id, p.lower, p.upper-1)
+		p.RolloutID, id, p.Lower, p.Upper-1)
 	return has, err
 }
 
@@ -87,7 +87,7 @@ func (p *projection) hasTurn(ctx context.Context, id string) (has bool, err erro
 type recovery func(ctx context.Context, turnID string, ordinal int64) ([]byte, error)
 
 func (p *projection) itemsOf(ctx context.Context, turnID string, fallback recovery) ([]ItemRef, error) {
-	return p.items(ctx, fallback, "AND turn_id = ? ORDER BY rollout_ordinal", p.rolloutID, p.lower, p.upper-1, turnID)
+	return p.items(ctx, fallback, "AND turn_id = ? ORDER BY rollout_ordinal", p.RolloutID, p.Lower, p.Upper-1, turnID)
 }
 
 func (p *projection) newest(ctx context.Context, wanted selection, fallback recovery) ([]ItemRef, error) {
@@ -95,7 +95,7 @@ func (p *projection) newest(ctx context.Context, wanted selection, fallback reco
 	if wanted.messagesOnly {
 		rest = "AND item_type IN ('userMessage', 'agentMessage') " + rest
 	}
-	return p.items(ctx, fallback, rest, p.rolloutID, wanted.low, wanted.high, int64(wanted.n))
+	return p.items(ctx, fallback, rest, p.RolloutID, wanted.low, wanted.high, int64(wanted.n))
 }
 
 func (p *projection) items(ctx context.Context, fallback recovery, rest string, args ...any) (items []ItemRef, err error) {
@@ -103,7 +103,7 @@ func (p *projection) items(ctx context.Context, fallback recovery, rest string, 
 	// so a large item's are left until it is read.
 	small := "iif(octet_length(item_json) <= " + strconv.Itoa(inlineItemBytes) + ", "
 	inlined := 0
-	err = p.db.Query(ctx, func(r sqlite.Row) {
+	err = p.state.Query(ctx, func(r sqlite.Row) {
 		ref := ItemRef{Ordinal: r.Int(0), turnID: r.Text(1), id: r.Text(2), Size: r.Int(3)}
 		var row Item
 		if inlined < inlineTotalBytes {
@@ -132,8 +132,8 @@ func storedItem(r sqlite.Row) Item {
 func (p *projection) read(ctx context.Context, ref ItemRef, row Item, fallback recovery) (Item, error) {
 	if row.json == nil && ref.Size <= maxStoredItemBytes {
 		found := false
-		err := p.db.Query(ctx, func(r sqlite.Row) { row, found = storedItem(r), true },
-			"SELECT "+p.itemColumns("", "")+" FROM thread_items WHERE thread_id = ? AND rollout_ordinal = ?", p.rolloutID, ref.Ordinal)
+		err := p.state.Query(ctx, func(r sqlite.Row) { row, found = storedItem(r), true },
+			"SELECT "+p.itemColumns("", "")+" FROM thread_items WHERE thread_id = ? AND rollout_ordinal = ?", p.RolloutID, ref.Ordinal)
 		if err != nil {
 			return Item{}, err
 		}

@@ -1,0 +1,192 @@
+package threads
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"codex-node/store"
+	"codex-node/store/sqlite"
+)
+
+// Other requests wait for the database while a batch of rows is read, so a batch is bounded.
+const (
+	// MaxBatch is the most rows that one query asks for.
+	MaxBatch = 128
+	// maxBatchBytes ends a batch of huge titles early, after some milliseconds.
+	maxBatchBytes = 4 << 20
+)
+
+// batch is all the threads from one position up to another, shown or not.
+type batch struct {
+	threads []*Thread
+	// more says that threads may follow, after the position end.
+	more bool
+	end  Position
+}
+
+// readRows returns the threads among the next n rows.
+func (v *view) readRows(ctx context.Context, after Position, n int) (batch, error) {
+	if !v.db.Ready {
+		return batch{}, nil
+	}
+	if after.ID == "" {
+		after.RecencyMs = math.MaxInt64
+	}
+	query, err := v.pageQuery(ctx)
+	if err != nil {
+		return batch{}, err
+	}
+	rows := batch{threads: make([]*Thread, 0, n)}
+	count, size := 0, 0
+	reading, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	err = v.db.Query(reading, func(r sqlite.Row) {
+		count++
+		size += len(r.Text(colTitle)) + len(r.Text(colFirstMessage)) + len(r.Text(colPreview))
+		if size > maxBatchBytes {
+			stopReading()
+		}
+		position, ok := positionOf(r)
+		if !ok {
+			return
+		}
+		rows.end = position
+		if thread := v.newThread(position, r); thread != nil {
+			rows.threads = append(rows.threads, thread)
+		}
+	}, query, after.RecencyMs, after.ID, int64(n))
+	full := count == n
+	if size > maxBatchBytes {
+		full, err = true, ctx.Err()
+	}
+	rows.more = full && rows.end.ID != ""
+	return rows, err
+}
+
+// pageQuery takes the query for sparse lists where under an eighth of the rows are
+// interactive, unless Codex keeps an index of those. It has done so since it
+// attached threads.
+func (v *view) pageQuery(ctx context.Context) (string, error) {
+	if v.chosenQuery != "" {
+		return v.chosenQuery, nil
+	}
+	queries := newQueries(v.db)
+	v.chosenQuery = queries.page
+	if v.db.HasColumn("threads", "attached_thread_parent_id") {
+		return v.chosenQuery, nil
+	}
+	sparse := true
+	err := v.db.Query(ctx, func(sqlite.Row) { sparse = false },
+		"SELECT 1 FROM threads WHERE source IN ("+interactiveSources+") LIMIT 1 OFFSET (SELECT coalesce(max(rowid), 0) / 8 FROM threads)")
+	if sparse {
+		v.chosenQuery = queries.sparsePage
+	}
+	return v.chosenQuery, err
+}
+
+// readRow returns the thread with that id, or nil if its row hides it or there is none.
+func (v *view) readRow(ctx context.Context, id string) (thread *Thread, err error) {
+	if !v.db.Ready {
+		return nil, nil
+	}
+	err = v.db.Query(ctx, func(r sqlite.Row) {
+		if position, ok := positionOf(r); ok {
+			thread = v.newThread(position, r)
+		}
+	}, newQueries(v.db).one, id)
+	return thread, err
+}
+
+// positionOf reports false for a row whose id or recency is of the wrong type.
+// SQLite sorts such a row apart from the others, so a query cannot go on from it.
+func positionOf(r sqlite.Row) (Position, bool) {
+	recency, isInteger := r[colRecency].(int64)
+	id := r.Text(colID)
+	return Position{RecencyMs: recency, ID: id}, isInteger && id != ""
+}
+
+// newThread returns nil for a row that names no usable id or file.
+func (v *view) newThread(position Position, r sqlite.Row) *Thread {
+	// The copy lets go of the old home's path.
+	file := strings.Clone(store.Rebase(r.Text(colPath)))
+	if file == "" || strings.TrimSpace(position.ID) == "" || len(position.ID) > MaxID {
+		return nil
+	}
+	t := &Thread{
+		Position: position,
+		Details: v.details.get(Details{
+			Cwd:           r.Text(colCwd),
+			Source:        sourceName(r.Text(colSource)),
+			ModelProvider: cmp.Or(r.Text(colProvider), v.config.Provider),
+			CLIVersion:    r.Text(colVersion),
+			GitBranch:     r.Text(colBranch),
+		}),
+		File:          file,
+		CreatedAt:     time.UnixMilli(r.Int(colCreated)),
+		UpdatedAt:     time.UnixMilli(r.Int(colUpdated)),
+		Paginated:     isPaginated(r.Text(colMode)),
+		unknownOrigin: r.Text(colOriginator) == "",
+	}
+	name := r.Text(colTitle)
+	if !t.Paginated {
+		name = v.legacyName(t.ID, name, r.Text(colFirstMessage), r.Text(colPreview))
+	}
+	t.setTitle(name, r.Text(colPreview))
+	return t
+}
+
+// withoutRows returns the set of those ids that have no row, hidden or not.
+func (v *view) withoutRows(ctx context.Context, ids []string) (map[string]bool, error) {
+	set := map[string]bool{}
+	if !v.db.Ready || len(ids) == 0 {
+		for _, id := range ids {
+			set[id] = true
+		}
+		return set, nil
+	}
+	list, err := json.Marshal(ids)
+	if err != nil {
+		return nil, err
+	}
+	err = v.db.Query(ctx, func(r sqlite.Row) { set[r.Text(0)] = true },
+		"SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM threads WHERE threads.id = value)", string(list))
+	return set, err
+}
+
+// rowCount is enough about the threads table to tell later whether a row has left it.
+type rowCount struct {
+	identity, version uint64 // of the database
+	rows, lastRowID   int64
+	lastID            string
+}
+
+// countRows counts anew, and reports whether a row may have gone since the old
+// count. SQLite gives a new row a rowid above all others, so none has gone if the
+// old last row is in its place and as many rows as before lie up to there.
+func (v *view) countRows(ctx context.Context, old rowCount) (now rowCount, lost bool, err error) {
+	if v.db.Version <= old.version {
+		return old, false, nil
+	}
+	now = rowCount{identity: v.db.Identity, version: v.db.Version}
+	if !v.db.Ready {
+		return now, old.rows > 0, nil
+	}
+	var added int64
+	var idAtOldEnd string
+	err = v.db.Query(ctx, func(r sqlite.Row) {
+		now.rows, now.lastRowID, now.lastID = r.Int(0), r.Int(1), r.Text(2)
+		added, idAtOldEnd = r.Int(3), r.Text(4)
+	}, `SELECT
+		(SELECT count(*) FROM threads),
+		(SELECT max(rowid) FROM threads),
+		(SELECT id FROM threads ORDER BY rowid DESC LIMIT 1),
+		iif(?1 = 0, 0, (SELECT count(*) FROM threads WHERE rowid > ?1)),
+		(SELECT id FROM threads WHERE rowid = ?1)`, old.lastRowID)
+	kept := now.identity == old.identity && now.rows-added == old.rows && idAtOldEnd == old.lastID
+	return now, old.rows > 0 && !kept, err
+}

@@ -1,0 +1,96 @@
+package threads
+
+import (
+	"slices"
+	"strings"
+
+	"codex-node/store/sqlite"
+)
+
+var (
+	// neededColumns say which rows are listed, in what order, and where their threads
+	// are. If the threads table lacks one, the list is made from the rollouts alone.
+	neededColumns = []string{"id", "rollout_path", "source", "archived", "cwd", "title", "created_at", "updated_at"}
+	// expectedColumns are the others that every Codex so far has had. If one is
+	// missing, the rows are still used, and lack what it held.
+	expectedColumns = []string{"model_provider", "git_branch", "cli_version", "preview", "first_user_message", "recency_at_ms", "history_mode"}
+)
+
+// missingColumns returns those of the names that the threads table does not have.
+func missingColumns(db sqlite.State, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return db.HasColumn("threads", name) })
+}
+
+// The columns of a thread query.
+const (
+	colID = iota
+	colRecency
+	colPath
+	colSource
+	colProvider
+	colCwd
+	colBranch
+	colVersion
+	colCreated
+	colUpdated
+	colMode
+	colTitle
+	colFirstMessage
+	colPreview
+	colOriginator
+)
+
+// queries is SQL for the schema at hand, since Codex adds columns as it grows.
+type queries struct {
+	// page takes a recency, an id and a count. sparsePage is the same, but passes
+	// over rows of other sources by indexes alone, without reading them.
+	page, sparsePage string
+	// one takes an id.
+	one string
+}
+
+func newQueries(db sqlite.State) queries {
+	column := func(name, fallback string) string { return db.Column("threads", name, fallback) }
+	var (
+		created  = "coalesce(" + column("created_at_ms", "NULL") + ", created_at * 1000)"
+		updated  = "coalesce(" + column("updated_at_ms", "NULL") + ", updated_at * 1000)"
+		recency  = column("recency_at_ms", updated)
+		mode     = column("history_mode", "'legacy'")
+		first    = column("first_user_message", "title")
+		preview  = column("preview", first)
+		isLegacy = mode + " IN ('legacy', '')"
+	)
+	selected := []string{
+		colID:       "id",
+		colRecency:  recency,
+		colPath:     "rollout_path",
+		colSource:   "source",
+		colProvider: column("model_provider", "NULL"),
+		colCwd:      "cwd",
+		colBranch:   column("git_branch", "NULL"),
+		colVersion:  column("cli_version", "NULL"),
+		colCreated:  created,
+		colUpdated:  updated,
+		colMode:     mode,
+		// Of the long texts, only those that the thread's mode needs are loaded.
+		colTitle:        "iif(" + isLegacy + ", title, " + column("name", "NULL") + ")",
+		colFirstMessage: "iif(" + isLegacy + ", " + first + ", NULL)",
+		colPreview:      preview,
+		colOriginator:   column("originator", "NULL"),
+	}
+	conditions := []string{
+		"archived = 0",
+		preview + " <> ''",
+		column("attached_thread_parent_id", "NULL") + " IS NULL",
+		"source IN (" + interactiveSources + ")",
+		column("originator", "NULL") + " IS NOT '" + hiddenOriginator + "'",
+	}
+	listed := "SELECT " + strings.Join(selected, ", ") + " FROM threads WHERE " + strings.Join(conditions, " AND ")
+	// With a bare parameter for a limit, SQLite would plan the query anew each time.
+	paged := " AND (" + recency + ", id) < (?, ?) ORDER BY " + recency + " DESC, id DESC LIMIT ? + 0"
+	return queries{
+		page:       listed + paged,
+		sparsePage: listed + " AND +rowid IN (SELECT rowid FROM threads WHERE source IN (" + interactiveSources + "))" + paged,
+		one:        listed + " AND id = ?",
+	}
+}
