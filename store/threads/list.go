@@ -112,7 +112,14 @@ func (l *List) Thread(ctx context.Context, id string) (*Thread, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !exists || v.isOpenClaws(ctx, thread) {
+	if !exists {
+		return nil, ErrNotListed
+	}
+	hidden, err := v.isOpenClaws(ctx, thread)
+	if err != nil {
+		return nil, err
+	}
+	if hidden {
 		return nil, ErrNotListed
 	}
 	return thread, nil

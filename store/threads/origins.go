@@ -2,6 +2,8 @@ package threads
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"sync"
 
 	"github.com/google/uuid"
@@ -16,24 +18,28 @@ type origins struct {
 	isOpenClaw map[uuid.UUID]bool
 }
 
-// isOpenClaws reports whether OpenClaw created a thread that its row does not hide.
-func (v *view) isOpenClaws(ctx context.Context, t *Thread) bool {
+// isOpenClaws reports whether OpenClaw created a thread that its row does not
+// hide. An error means that there is no telling.
+func (v *view) isOpenClaws(ctx context.Context, t *Thread) (bool, error) {
 	if !t.unknownOrigin {
-		return false
+		return false, nil
 	}
 	id, badID := uuid.Parse(t.ID)
 	if answer, known := v.list.origins.get(id); known && badID == nil {
-		return answer
+		return answer, nil
 	}
 	header, err := rollout.ReadHeader(ctx, v.list.home.Path(t.File))
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return false, err
+	}
 	if err != nil {
-		return false // as Codex lists a row whose rollout is empty
+		return false, ctx.Err() // Codex too lists a row whose rollout is empty or damaged
 	}
 	answer := header.Originator == hiddenOriginator
 	if badID == nil {
 		v.list.origins.put(id, answer)
 	}
-	return answer
+	return answer, nil
 }
 
 func (o *origins) get(id uuid.UUID) (answer, known bool) {

@@ -171,11 +171,13 @@ func (v *view) find(ctx context.Context, id string) (*Thread, error) {
 
 // isShown has the last word on a thread, and must be asked for each answer: a
 // rollout can come and go with no change to the database. Where there is no
-// telling whether the rollout exists, the row is believed.
+// telling whether the rollout exists, the row is believed; but a thread that might
+// be OpenClaw's is left out.
 func (v *view) isShown(ctx context.Context, t *Thread) bool {
 	exists, err := v.files.HasRollout(t.File)
-	if err != nil {
-		return !t.unknownOrigin // it might be OpenClaw's
+	if err == nil && !exists {
+		return false
 	}
-	return exists && !v.isOpenClaws(ctx, t)
+	hidden, err := v.isOpenClaws(ctx, t)
+	return err == nil && !hidden
 }
