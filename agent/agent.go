@@ -16,6 +16,7 @@ import (
 	"codex-node/agent/state"
 	"codex-node/nodecmd"
 	"codex-node/nodecmd/request"
+	"codex-node/store/logqueue"
 	"codex-node/store/text"
 )
 
@@ -46,7 +47,8 @@ type Agent struct {
 	node    *nodecmd.Node
 	nodeID  string
 	limiter *request.Limiter
-	log     *logQueue
+	// log never blocks. Run sets it.
+	log     *slog.Logger
 	dial    func(context.Context) (link.Conn, error)
 	backoff func(failures int) time.Duration
 	// work counts the goroutines of invokes, some of which outlast their link.
@@ -65,7 +67,7 @@ type Agent struct {
 func New(folder *state.Folder, node *nodecmd.Node, options Options) *Agent {
 	return &Agent{
 		options: options, node: node, nodeID: folder.Identity.NodeID, folder: folder,
-		limiter: request.NewLimiter(), log: newLogQueue(options.Log), backoff: backoff,
+		limiter: request.NewLimiter(), backoff: backoff,
 		dial: func(ctx context.Context) (link.Conn, error) {
 			return DialGateway(ctx, &folder.Saved, options.Secrets.Network)
 		},
@@ -76,9 +78,10 @@ func New(folder *state.Folder, node *nodecmd.Node, options Options) *Agent {
 	}
 }
 
-// Run connects and reconnects until ctx ends. It may be called once.
+// Run connects and reconnects until ctx ends.
 func (a *Agent) Run(ctx context.Context) {
-	stopLog := a.log.start()
+	log, stopLog := logqueue.New(a.options.Log)
+	a.log = log
 	defer stopLog()
 	defer a.work.Wait()
 	paired := a.folder.Credentials().DeviceToken != ""
@@ -138,7 +141,7 @@ func (a *Agent) credentials() []credential {
 func (a *Agent) connect(ctx context.Context, auth credential) (lasted time.Duration, err error) {
 	began := time.Now()
 	conn, err := a.dial(ctx)
-	a.log.add(slog.LevelDebug, "dialled", "took", time.Since(began), "error", err)
+	a.log.Debug("dialled", "took", time.Since(began), "error", err)
 	if err != nil {
 		return 0, err
 	}

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"log/slog"
 	"slices"
 	"time"
 
@@ -116,7 +115,7 @@ func (a *Agent) isUnconfirmed(command string) bool {
 func (a *Agent) saveCredentials(credentials state.Credentials) {
 	err := a.folder.SaveCredentials(credentials)
 	if err != nil && !a.unsaved {
-		a.log.add(slog.LevelError, "the pairing could not be saved, so a restart would lose it", "error", err)
+		a.log.Error("the pairing could not be saved, so a restart would lose it", "error", err)
 		a.updateStatus(func(status *Status) { status.LastError, status.LastErrorAt = err.Error(), time.Now() })
 	}
 	a.unsaved = err != nil

@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -41,6 +42,8 @@ type desk struct {
 	stateDir string
 	codex    string
 	log      syncBuffer
+	// agentLog, if set, is the agent's in place of log.
+	agentLog *slog.Logger
 	hurry    bool
 
 	agent *agent.Agent
@@ -103,7 +106,7 @@ func (d *desk) tryStart(choices config.Choices, secrets config.Secrets) error {
 		CodexHome: d.home.Dir, Codex: d.codex, Env: os.Environ(), UploadDir: filepath.Join(d.stateDir, "uploads"), Log: log,
 		KeepDetached: folder.Settings.KeepDetached(), Surface: nodecmd.Surface{All: folder.Settings.AllCommands},
 	})
-	d.agent = agent.New(folder, node, agent.Options{Secrets: secrets, Version: "test", Log: log})
+	d.agent = agent.New(folder, node, agent.Options{Secrets: secrets, Version: "test", Log: cmp.Or(d.agentLog, log)})
 	if d.hurry {
 		d.agent.Hurry()
 	}

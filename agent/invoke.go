@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -101,7 +100,7 @@ func (s *session) startInvoke(ctx context.Context, f *frame) {
 
 // refuse answers an invoke that was not admitted.
 func (s *session) refuse(id string, reason error) {
-	s.agent.log.add(slog.LevelDebug, "refused an invoke", "error", reason)
+	s.agent.log.Debug("refused an invoke", "error", reason)
 	permit, err := s.agent.limiter.Admit("refusals", request.Limit{Waiting: maxRefusals}, 0)
 	if err != nil {
 		return
@@ -126,7 +125,7 @@ func (s *session) serveCall(ctx context.Context, call *invoke, params []byte, ti
 		payload, err = s.agent.node.Call(request.WithPermit(ctx, call.permit), call.command, params)
 	})
 	cause := context.Cause(ctx)
-	s.agent.log.add(slog.LevelDebug, "invoked", "command", call.command.Name, "took", time.Since(began), "bytes", len(payload), "error", cmp.Or(cause, err))
+	s.agent.log.Debug("invoked", "command", call.command.Name, "took", time.Since(began), "bytes", len(payload), "error", cmp.Or(cause, err))
 	switch {
 	case cause == nil:
 		s.sendResult(call, payload, err)
@@ -151,7 +150,7 @@ func (s *session) sendResult(call *invoke, payload jsontext.Value, err error) {
 	defer cancel()
 	answer := s.await(ctx, sent, resendTimeout)
 	if answer != nil && !answer.OK {
-		s.agent.log.add(slog.LevelWarn, "the Gateway refused a result", "error", answer.failure())
+		s.agent.log.Warn("the Gateway refused a result", "error", answer.failure())
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"codex-node/agent"
 	"codex-node/agent/gatewaytest"
@@ -75,4 +76,50 @@ func TestAFloodIsAnsweredOrRefused(t *testing.T) {
 		}
 	}
 	d.wantList(node)
+}
+
+// withLargePage leaves a large page unacknowledged, so that the next one must wait.
+func withLargePage(t *testing.T) (d *desk, node *gatewaytest.Node, first *gatewaytest.Invoke, params string) {
+	d = newDesk(t, gatewaytest.Options{}, "")
+	large := d.home.Add(storetest.Thread{Name: "Large"})
+	d.home.AddTurn(large.ID, storetest.Turn{Prompt: "go", Reply: strings.Repeat("long ", 500_000)})
+	node = d.paired()
+	params = `{"threadId":"` + large.ID + `"}`
+	first = node.StartHolding(turnsCommand, params)
+	_, err := first.Result(d.ctx)
+	d.check(err)
+	return d, node, first, params
+}
+
+func TestASmallReadPassesLargeOnesThatWait(t *testing.T) {
+	d, node, first, params := withLargePage(t)
+	var waiting []*gatewaytest.Invoke
+	for range 6 {
+		waiting = append(waiting, node.Start(turnsCommand, params))
+	}
+	_, err := node.Call(d.ctx, turnsCommand, `{"threadId":"`+d.thread.ID+`"}`)
+	d.check(err)
+	for _, call := range waiting {
+		if seen, _ := call.Until(d.ctx, func(gatewaytest.Progress) bool { return true }); seen.Done {
+			t.Fatalf("a second large page did not wait: %v", seen.Failure)
+		}
+	}
+	first.Acknowledge(0)
+	for _, call := range waiting {
+		if page, err := call.Result(d.ctx); err != nil || len(page) < 2_500_000 {
+			t.Errorf("got %d bytes, %v", len(page), err)
+		}
+	}
+	if log := d.log.String(); strings.Contains(log, "ERROR") {
+		t.Errorf("waiting was logged as a failure:\n%s", log)
+	}
+}
+
+func TestARequestTimesOut(t *testing.T) {
+	d, node, first, params := withLargePage(t)
+	_, err := node.StartWithTimeout(turnsCommand, params, 20*time.Millisecond).Result(d.ctx)
+	d.wantFailure(err, "UNAVAILABLE", "timed out")
+	first.Acknowledge(0)
+	_, err = node.Call(d.ctx, turnsCommand, params)
+	d.check(err)
 }

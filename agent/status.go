@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"log/slog"
 	"time"
 
 	"codex-node/nodecmd"
@@ -77,20 +76,20 @@ func (a *Agent) report(state State, fix string, cause error) {
 }
 
 func (a *Agent) logStatus(status Status) {
-	args := []any{"gateway", status.Gateway}
+	log := a.log.With("gateway", status.Gateway)
 	if status.Fix != "" {
-		args = append(args, "fix", status.Fix)
+		log = log.With("fix", status.Fix)
 	}
 	switch status.State {
 	case Ready:
-		a.log.add(slog.LevelInfo, "connected and usable", append(args, "gatewayVersion", status.GatewayVersion)...)
+		log.Info("connected and usable", "gatewayVersion", status.GatewayVersion)
 	case AwaitingDeviceApproval:
-		a.log.add(slog.LevelWarn, "not usable yet: approval 1 of 2, of this device, is missing", args...)
+		log.Warn("not usable yet: approval 1 of 2, of this device, is missing")
 	case AwaitingCommandApproval:
-		a.log.add(slog.LevelWarn, "connected but not usable yet: approval 2 of 2, of this node's commands, is missing", args...)
+		log.Warn("connected but not usable yet: approval 2 of 2, of this node's commands, is missing")
 	case Refused:
-		a.log.add(slog.LevelError, "refused", append(args, "error", status.LastError)...)
+		log.Error("refused", "error", status.LastError)
 	case Connecting:
-		a.log.add(slog.LevelWarn, "not connected; trying again", append(args, "error", status.LastError)...)
+		log.Warn("not connected; trying again", "error", status.LastError)
 	}
 }

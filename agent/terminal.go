@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log/slog"
 	"sync"
 	"time"
 
@@ -31,7 +30,7 @@ func (s *session) serveTerminal(ctx context.Context, call *invoke, params []byte
 	// The Gateway's clock is already running, and opening may wait for an earlier Codex to end.
 	out.send(ctx, nil)
 	err := s.agent.node.Open(ctx, call.command, params, call.viewer)
-	s.agent.log.add(slog.LevelDebug, "invoked", "command", call.command.Name, "took", time.Since(began), "error", err)
+	s.agent.log.Debug("invoked", "command", call.command.Name, "took", time.Since(began), "error", err)
 	if err == nil {
 		stop := context.AfterFunc(ctx, func() { call.viewer.Leave(departure(ctx)) }) // a write may be stuck
 		out.stream(ctx)

@@ -190,3 +190,22 @@ func TestLosingThePairingEndsEveryTerminal(t *testing.T) {
 		})
 	}
 }
+
+func TestAChunkThatIsNotTakenEndsTheTerminal(t *testing.T) {
+	for name, answer := range map[string]func(*gatewaytest.Invoke){
+		"refused": (*gatewaytest.Invoke).Refuse,
+		"ignored": (*gatewaytest.Invoke).Ignore,
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := newDesk(t, gatewaytest.Options{}, echoer)
+			node := d.paired()
+			terminal := node.StartHolding(resumeCommand, d.resumeParams())
+			d.shows(terminal, "pid=")
+			answer(terminal)
+			_, err := terminal.Result(d.ctx)
+			d.check(err)
+			d.hasNoTerminal()
+			d.wantList(node)
+		})
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"io"
 	"io/fs"
 	"net"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -30,19 +32,22 @@ type call struct {
 }
 
 func dial(ctx context.Context, stateDir string) (*call, error) {
+	// Windows has no telling error for a dial to a path that does not exist.
+	if _, err := os.Stat(filepath.Join(stateDir, socketDir)); errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrNotRunning
+	}
 	var conn net.Conn
 	err := atSocket(stateDir, func(address string) (err error) {
 		conn, err = new(net.Dialer).DialContext(ctx, "unix", address)
 		return err
 	})
-	_, noListener := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("the node belongs to another user: %w", err)
-	case noListener || errors.Is(err, fs.ErrNotExist):
+	case nobodyListens(err) || errors.Is(err, fs.ErrNotExist):
 		return nil, ErrNotRunning
 	case err != nil:
-		return nil, err
+		return nil, fmt.Errorf("cannot tell whether codex-node is running: %w", err)
 	}
 	session, err := yamux.Client(conn, sessionConfig())
 	if err != nil {
@@ -95,7 +100,7 @@ func Status(ctx context.Context, stateDir string) (status agent.Status, err erro
 	return status, err
 }
 
-// Terminal is a visit to one of the node's terminals.
+// Terminal is a view of the node's terminals.
 type Terminal struct {
 	call    *call
 	writing sync.Mutex
@@ -114,7 +119,7 @@ func Attach(ctx context.Context, stateDir, thread string, size pty.Size) (*Termi
 	return &Terminal{call: c}, nil
 }
 
-// Show copies the terminal's output until the visit is over or ctx ends.
+// Show copies the terminal's output until Codex ends, another viewer takes over or ctx ends.
 func (t *Terminal) Show(ctx context.Context, output io.Writer) (exit pty.Exit, err error) {
 	err = t.call.await(ctx, output, &exit)
 	return exit, err

@@ -51,15 +51,21 @@ func atSocket(stateDir string, use func(address string) error) error {
 func Listen(stateDir string) (listener *net.UnixListener, err error) {
 	dir := filepath.Join(stateDir, socketDir)
 	path := filepath.Join(dir, socketName)
-	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700), os.RemoveAll(path)); err != nil {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
+	if err := os.Chmod(dir, 0o700); err != nil {
+		return nil, err
+	}
+	_ = os.Remove(path) // if it is still there, listening fails
 	err = atSocket(stateDir, func(address string) (err error) {
-		if listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address}); err == nil {
-			listener.SetUnlinkOnClose(address == path)
-			_ = os.Chmod(path, 0o600) // the folder is the guard; this is for those who look
+		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address})
+		if err != nil {
+			return err
 		}
-		return err
+		listener.SetUnlinkOnClose(address == path)
+		_ = os.Chmod(path, 0o600) // the folder's mode already keeps others out
+		return nil
 	})
 	return listener, err
 }

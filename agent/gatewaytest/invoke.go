@@ -16,7 +16,7 @@ import (
 
 const (
 	maxChunkBytes = 16384
-	// maxAhead is the window that is safe with every real Gateway.
+	// maxAhead is how many chunks may be in flight with every real Gateway.
 	maxAhead = 32
 )
 
@@ -59,18 +59,24 @@ type Progress struct {
 }
 
 // Start sends a command with those JSON params and no deadline.
-func (n *Node) Start(command, params string) *Invoke { return n.start(command, params, false) }
+func (n *Node) Start(command, params string) *Invoke { return n.start(command, params, false, 0) }
 
-// StartHolding is Start for a terminal whose chunks are acknowledged only by Acknowledge.
-func (n *Node) StartHolding(command, params string) *Invoke { return n.start(command, params, true) }
+// StartHolding is Start for an invoke whose chunks and result are acknowledged only by Acknowledge.
+func (n *Node) StartHolding(command, params string) *Invoke { return n.start(command, params, true, 0) }
 
-func (n *Node) start(command, params string, holding bool) *Invoke {
+// StartWithTimeout is Start with a deadline, which only the node enforces.
+func (n *Node) StartWithTimeout(command, params string, timeout time.Duration) *Invoke {
+	return n.start(command, params, false, timeout)
+}
+
+func (n *Node) start(command, params string, holding bool, timeout time.Duration) *Invoke {
 	n.mu.Lock()
 	n.lastID++
 	i := &Invoke{ID: "invoke-" + strconv.Itoa(n.lastID), node: n, changed: make(chan struct{}, 1), holding: holding, ahead: map[int]string{}}
 	n.invokes[i.ID] = i
 	n.mu.Unlock()
-	payload := fmt.Sprintf(`{"id":%q,"nodeId":%q,"command":%q,"paramsJSON":%s,"timeoutMs":0}`, i.ID, n.Connect.Device.ID, command, quote(params))
+	payload := fmt.Sprintf(`{"id":%q,"nodeId":%q,"command":%q,"paramsJSON":%s,"timeoutMs":%d}`,
+		i.ID, n.Connect.Device.ID, command, quote(params), timeout.Milliseconds())
 	i.Sent = time.Now()
 	n.Event("node.invoke.request", payload)
 	return i
@@ -105,13 +111,31 @@ func (i *Invoke) Cancel() {
 // Acknowledge answers the held chunks, newest first, as a Gateway may. The oldest
 // spared of them stay held; with none spared, later chunks are not held either.
 func (i *Invoke) Acknowledge(spared int) {
-	i.mu.Lock()
-	ids := slices.Clone(i.held[spared:])
-	i.held, i.holding = i.held[:spared], spared > 0
-	i.mu.Unlock()
-	for _, id := range slices.Backward(ids) {
+	for _, id := range slices.Backward(i.takeHeld(spared)) {
 		i.node.accept(id, `{"ok":true,"ignored":false}`)
 	}
+}
+
+// Ignore answers the held chunks as a Gateway does that has forgotten the invoke.
+func (i *Invoke) Ignore() {
+	for _, id := range i.takeHeld(0) {
+		i.node.accept(id, `{"ok":true,"ignored":true}`)
+	}
+}
+
+// Refuse answers the held chunks with an error that is not retryable.
+func (i *Invoke) Refuse() {
+	for _, id := range i.takeHeld(0) {
+		i.node.refuse(id, "INVALID_REQUEST")
+	}
+}
+
+func (i *Invoke) takeHeld(spared int) []string {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	ids := slices.Clone(i.held[spared:])
+	i.held, i.holding = i.held[:spared], spared > 0
+	return ids
 }
 
 // Until waits for a condition. One goroutine at a time may wait on an invoke.
@@ -196,7 +220,8 @@ func (n *Node) progress(r request, arrived time.Time) {
 			i.seen.Chunks++
 			i.seen.Output = append(i.seen.Output, chunk...)
 		}
-		if holding = i.holding; holding {
+		holding = i.holding
+		if holding {
 			i.held = append(i.held, r.ID)
 		}
 	})
@@ -215,17 +240,26 @@ func (n *Node) result(r request, arrived time.Time) {
 		Error       *Failure       `json:"error"`
 	}
 	err := json.Unmarshal(r.Params, &result, json.RejectUnknownMembers(true))
-	if err != nil || result.NodeID != n.Connect.Device.ID || !result.OK && (result.Error == nil || result.Error.Code == "" || result.Error.Message == "") {
+	explained := result.Error != nil && result.Error.Code != "" && result.Error.Message != ""
+	complete := result.OK || explained
+	if err != nil || result.NodeID != n.Connect.Device.ID || !complete {
 		n.gateway.fault("bad result %.200s: %v", r.Params, err)
 	}
 	if result.PayloadJSON != "" {
 		result.Payload = jsontext.Value(result.PayloadJSON)
 	}
+	holding := false
 	n.update(result.ID, arrived, func(i *Invoke) {
 		i.seen.Done, i.seen.Payload, i.seen.Failure = true, result.Payload, result.Error
+		holding = i.holding
+		if holding {
+			i.held = append(i.held, r.ID)
+		}
 	})
 	n.mu.Lock()
 	delete(n.invokes, result.ID)
 	n.mu.Unlock()
-	n.accept(r.ID, `{"ok":true}`)
+	if !holding {
+		n.accept(r.ID, `{"ok":true}`)
+	}
 }

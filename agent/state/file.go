@@ -11,6 +11,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/natefinch/atomic"
+
+	"codex-node/store/text"
 )
 
 // formatVersion is in every file. Raising it takes a migration from each earlier one.
@@ -48,7 +50,7 @@ func load[T any](path string, content *T) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff")) // as Windows editors save it
+	data = text.TrimBOM(data)
 	// The decoder's own messages are withheld: they can quote a secret.
 	var header versioned[struct{}]
 	switch err := json.Unmarshal(data, &header); {
@@ -81,8 +83,24 @@ func save[T any](path string, content T) error {
 	if old, _ := os.ReadFile(path); bytes.Equal(old, data) {
 		return nil // so a node still starts on a full disk
 	}
-	if err := atomic.WriteFile(path, bytes.NewReader(data)); err != nil {
+	if err := replaceFile(path, data); err != nil {
 		return fmt.Errorf("saving %s: %w", path, err)
 	}
 	return nil
+}
+
+// replaceFile is atomic.WriteFile with a temporary name of our own. The library
+// appends digits, so what a kill leaves would look like a user's identity.json2.
+func replaceFile(path string, data []byte) error {
+	temporary := filepath.Join(filepath.Dir(path), temporaryFile)
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary)
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return atomic.ReplaceFile(temporary, path)
 }

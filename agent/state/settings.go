@@ -13,7 +13,7 @@ const (
 	DefaultKeepDetached = 10 * time.Minute
 )
 
-// Settings are the link flags and the surface, as last given.
+// Settings are the flags of run and install, as last given.
 type Settings struct {
 	// Gateway has a port, a lowercase host and no final slash, or is empty.
 	Gateway string `json:"gateway,omitempty"`

@@ -9,9 +9,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/gofrs/flock"
 )
@@ -21,6 +21,9 @@ const (
 	settingsFile    = "settings.json"
 	credentialsFile = "credentials.json"
 	lockFile        = "node.lock"
+	// temporaryFile is where a file is written before it takes its place. The name
+	// is one that no copy made by a user has, so it is safe to delete.
+	temporaryFile = ".codex-node.tmp"
 )
 
 // Files names the files of a state folder that only their owner may read.
@@ -39,6 +42,10 @@ type Identity struct {
 
 // Key returns the signing key.
 func (i Identity) Key() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(i.Seed) }
+
+func (i Identity) valid() bool {
+	return len(i.Seed) == ed25519.SeedSize && NewIdentity(i.Seed).NodeID == i.NodeID
+}
 
 // NewIdentity returns the identity for a seed of ed25519.SeedSize bytes.
 func NewIdentity(seed []byte) Identity {
@@ -83,7 +90,7 @@ func Read(dir string) (Saved, error) {
 	switch exists, err := load(path, &s.Identity); {
 	case err != nil:
 		return s, err
-	case exists && (len(s.Identity.Seed) != ed25519.SeedSize || NewIdentity(s.Identity.Seed).NodeID != s.Identity.NodeID):
+	case exists && !s.Identity.valid():
 		return s, damaged(path, "the key does not match the node id")
 	case !exists && paired:
 		return s, &FileError{Path: path, Problem: "is missing, though this node was paired",
@@ -128,12 +135,18 @@ func lockFolder(dir, advice string) (*Folder, error) {
 	return f, nil
 }
 
-func (f *Folder) prepare() (err error) {
-	if err := f.tidy(); err != nil {
+func (f *Folder) prepare() error {
+	saved, err := Read(f.Path)
+	if err != nil {
 		return err
 	}
-	if f.Saved, err = Read(f.Path); err != nil || f.Identity.Seed != nil {
+	f.Saved = saved
+	_ = os.Remove(filepath.Join(f.Path, temporaryFile)) // a kill during a save leaves it
+	if err := f.makePrivate(); err != nil {
 		return err
+	}
+	if f.Identity.Seed != nil {
+		return nil
 	}
 	seed := make([]byte, ed25519.SeedSize)
 	rand.Read(seed)
@@ -141,21 +154,15 @@ func (f *Folder) prepare() (err error) {
 	return save(filepath.Join(f.Path, identityFile), f.Identity)
 }
 
-// tidy removes the numbered file that a kill during a save leaves, and takes
-// back rights that a copy or a restore gave away.
-func (f *Folder) tidy() error {
-	entries, err := os.ReadDir(f.Path)
-	for _, entry := range entries {
-		path := filepath.Join(f.Path, entry.Name())
-		for _, name := range Files() {
-			if entry.Name() == name {
-				err = errors.Join(err, os.Chmod(path, 0o600))
-			} else if strings.TrimRight(entry.Name(), "0123456789") == name {
-				err = errors.Join(err, os.Remove(path))
-			}
+// makePrivate takes back rights that a copy or a restore gave away.
+func (f *Folder) makePrivate() error {
+	for _, name := range Files() {
+		err := os.Chmod(filepath.Join(f.Path, name), 0o600)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // SaveSettings stores the settings. They are in force even if that fails.

@@ -98,7 +98,7 @@ func TestANewFolderIsPrivateLockedAndKept(t *testing.T) {
 		}
 	}
 	first.Close()
-	leftover := filepath.Join(dir, credentialsFile+"4051")
+	leftover := filepath.Join(dir, temporaryFile)
 	edit(t, leftover, func(string) string { return "{" })
 	if diff := cmp.Diff(first.Saved, open(t, dir).Saved, cmp.AllowUnexported(Saved{})); diff != "" {
 		t.Error(diff)
@@ -144,5 +144,45 @@ func TestALostIdentityIsNotReplacedOncePaired(t *testing.T) {
 	os.Remove(filepath.Join(dir, identityFile))
 	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "is missing") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyOurOwnFilesAreDeleted(t *testing.T) {
+	dir := formatOne(t)
+	theirs := []string{"credentials.json20270104", "identity.json.bak", "identity.json2", "settings.json1"}
+	for _, name := range append([]string{temporaryFile}, theirs...) {
+		edit(t, filepath.Join(dir, name), func(string) string { return "a copy" })
+	}
+	open(t, dir).Close()
+	edit(t, filepath.Join(dir, identityFile), func(string) string { return "damaged" })
+	if err := Purge(dir); err != nil {
+		t.Fatal(err)
+	}
+	entries, _ := os.ReadDir(dir)
+	var left []string
+	for _, entry := range entries {
+		left = append(left, entry.Name())
+	}
+	if diff := cmp.Diff(theirs, left); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAnotherProgramsFolderIsLeftAlone(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, settingsFile)
+	edit(t, path, func(string) string { return `{"editor.tabSize": 2}` })
+	if err := os.Chmod(path, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	before, _ := os.Stat(path)
+	if _, err := Open(dir); err == nil {
+		t.Error("it was opened")
+	}
+	if err := Purge(dir); err == nil || !strings.Contains(err.Error(), "--state-dir") {
+		t.Errorf("purging: %v", err)
+	}
+	if after, err := os.Stat(path); err != nil || after.Mode() != before.Mode() {
+		t.Errorf("the file was deleted or changed: %v", err)
 	}
 }

@@ -31,7 +31,8 @@ func safeName(name string) string {
 		return r
 	}, name))
 	// Cutting can uncover a device name, and marking one lengthens the name.
-	if name = shorten(name); isDeviceName(name) {
+	name = shorten(name)
+	if isDeviceName(name) {
 		name = shorten("_" + name)
 	}
 	return cmp.Or(name, "upload")

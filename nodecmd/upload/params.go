@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/request"
+	"codex-node/store/rawjson"
 )
 
 const (
@@ -40,13 +41,11 @@ func parseParams(raw []byte) (name string, content encoded, err error) {
 	case quoted == nil:
 		return "", nil, request.Invalid("%s is required", contentParam)
 	}
-	content = quoted[1 : len(quoted)-1]
+	content = encoded(quoted[1 : len(quoted)-1])
 	if bytes.IndexByte(content, '\\') >= 0 { // some encoders escape the slash
-		if content, err = jsontext.AppendUnquote(make([]byte, 0, len(content)), quoted); err != nil || bytes.ContainsAny(content, "\r\n") {
-			return "", nil, errNotBase64
-		}
+		content, err = jsontext.AppendUnquote(make([]byte, 0, len(content)), quoted)
 	}
-	if padding := bytes.IndexByte(content, '='); len(content)%4 != 0 || padding >= 0 && padding < len(content)-len("==") {
+	if err != nil || !content.wellPadded() {
 		return "", nil, errNotBase64
 	}
 	if content.size() > maxFileBytes {
@@ -57,22 +56,25 @@ func parseParams(raw []byte) (name string, content encoded, err error) {
 
 // takeContent finds the content's JSON string, and returns the params with an
 // empty one in its place. That spares two copies of 22 MB in reading the others.
-func takeContent(raw []byte) (quoted, rest []byte) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowInvalidUTF8(true)) // reads a Buffer in place
-	token, err := decoder.ReadToken()
-	for isObject := token.Kind() == '{'; isObject && err == nil && decoder.PeekKind() == '"'; {
-		if token, err = decoder.ReadToken(); err != nil {
-			break
-		}
-		isContent := token.String() == contentParam
-		var value jsontext.Value
-		if value, err = decoder.ReadValue(); isContent && value.Kind() == '"' {
-			end := int(decoder.InputOffset())
-			start := end - len(value)
-			return raw[start:end], slices.Concat(raw[:start], []byte(`""`), raw[end:])
+func takeContent(raw []byte) (quoted rawjson.Value, rest []byte) {
+	params := rawjson.Value(bytes.TrimSpace(raw))
+	for start, member := range params.Members() {
+		if string(member.Name) == contentParam && member.Value.IsString() {
+			end := start + len(member.Value)
+			return member.Value, slices.Concat(params[:start], []byte(`""`), params[end:])
 		}
 	}
 	return nil, raw
+}
+
+// wellPadded checks what decoding in chunks would not: the decoder skips line
+// breaks, and accepts padding at the end of any chunk.
+func (e encoded) wellPadded() bool {
+	if len(e)%4 != 0 || bytes.IndexByte(e, '\n') >= 0 || bytes.IndexByte(e, '\r') >= 0 {
+		return false
+	}
+	padding := bytes.IndexByte(e, '=')
+	return padding < 0 || padding >= len(e)-len("==")
 }
 
 func (e encoded) size() int {

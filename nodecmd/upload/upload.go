@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -30,7 +31,7 @@ const (
 	// maxWait bounds a sleep while files are staged, as timers stand still while
 	// the computer is suspended. A removal that failed is retried as often.
 	maxWait = time.Hour
-	// folderPrefix marks the folders that are ours to delete, and their layout.
+	// folderPrefix starts the name of an upload's folder, and names its layout.
 	folderPrefix = "v1-"
 )
 
@@ -40,7 +41,9 @@ type Staging struct {
 	dir   string
 	saved chan struct{} // wakes Run
 
-	mu sync.Mutex // makes checking the quota and writing one step
+	// mu makes checking the quota and writing one step, and keeps Run from deleting
+	// a folder that is still empty.
+	mu sync.Mutex
 }
 
 // New stages files under the absolute path dir, which the first upload creates.
@@ -142,14 +145,15 @@ func (s *Staging) expire() (usage, error) {
 	}
 	for _, folder := range folders {
 		info, err := folder.Info()
-		if err != nil || !folder.IsDir() || !strings.HasPrefix(folder.Name(), folderPrefix) {
+		if err != nil || !isUpload(folder) {
 			continue
 		}
 		path := filepath.Join(s.dir, folder.Name())
 		files, bytes := measure(path)
 		// A folder dated more than a lifetime ahead was made under a wrong clock.
 		age := time.Since(info.ModTime())
-		if (files == 0 || age.Abs() >= lifetime) && os.RemoveAll(path) == nil {
+		expired := files == 0 || age.Abs() >= lifetime
+		if expired && os.RemoveAll(path) == nil {
 			continue
 		}
 		used.files++
@@ -159,6 +163,14 @@ func (s *Staging) expire() (usage, error) {
 		}
 	}
 	return used, err
+}
+
+// isUpload reports whether an entry is ours to delete: a folder with the name
+// that os.MkdirTemp gives, which is the prefix and a number.
+func isUpload(entry fs.DirEntry) bool {
+	number, prefixed := strings.CutPrefix(entry.Name(), folderPrefix)
+	_, err := strconv.ParseUint(number, 10, 64)
+	return entry.IsDir() && prefixed && err == nil
 }
 
 // measure counts what is left in an upload's folder, where Codex or the user may

@@ -120,6 +120,7 @@ func TestBadParamsLeaveNothing(t *testing.T) {
 		content(`"AB=="`):                    "base64",
 		content(`"AA=A"`):                    "base64",
 		content(`"===="`):                    "base64",
+		content(`"AAAA\q"`):                  "base64",
 		content(`"-_-_"`):                    "base64",
 		content(`"AAAA\r\n\r\n"`):            "base64",
 		content(`"` + paddedChunk + `AAAA"`): "base64",
