@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"codex-node/pty"
+	"codex-node/nodecmd/terminals"
 )
 
 const (
@@ -31,7 +31,7 @@ type Command struct {
 
 	// A command has one of these.
 	call     func(context.Context, []byte) (jsontext.Value, error)
-	terminal func(context.Context, []byte) (pty.Request, error)
+	terminal func(context.Context, []byte) (terminals.Request, error)
 }
 
 // IsTerminal tells a command for Node.Open from one for Node.Call.
@@ -46,8 +46,13 @@ func (n *Node) table() []*Command {
 		{Name: "codex.terminal.start.v1", capability: threadsCapability, optional: true, runsCodex: true, terminal: n.startTerminal},
 		{Name: "terminal.upload", optional: true, writesFile: true, Parallel: 1, call: n.uploads.Save},
 		{Name: "codex.cli.sessions.list", capability: chatCapability, optional: true, Parallel: 2, call: n.chat.List},
-		{Name: "codex.cli.session.resume", capability: chatCapability, optional: true, runsCodex: true, Parallel: 16, RunsTurn: true, call: n.chat.Resume},
+		{Name: "codex.cli.session.resume", capability: chatCapability, optional: true, runsCodex: true, Parallel: 8, RunsTurn: true, call: n.chat.Resume},
 	}
+}
+
+func (n *Node) listThreads(ctx context.Context, params []byte) (jsontext.Value, error) {
+	n.terminals.LocateNew(ctx) // on some systems our terminals are the only sign of an open thread
+	return n.catalog.ListThreads(ctx, params)
 }
 
 // Surface chooses the commands that a node declares. The zero value is the default set.
@@ -60,8 +65,9 @@ type Surface struct {
 }
 
 func (s Surface) includes(c *Command) bool {
+	changesThings := c.runsCodex || c.writesFile
 	switch {
-	case s.ReadOnly && (c.runsCodex || c.writesFile):
+	case s.ReadOnly && changesThings:
 		return false
 	case len(s.Names) > 0:
 		return slices.Contains(s.Names, c.Name)
@@ -83,7 +89,8 @@ func namesOf(commands []*Command) (names []string) {
 func ParseNames(typed []string) (names []string, err error) {
 	known := Names()
 	for _, name := range typed {
-		if name = strings.TrimSpace(name); name == "" {
+		name = strings.TrimSpace(name)
+		if name == "" {
 			continue
 		}
 		i := slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(k, name) })

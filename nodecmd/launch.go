@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"codex-node/pty"
+	"codex-node/pty/process"
 )
 
 // withheldPrefixes start the variables that Codex, and so every command that the
@@ -19,23 +19,30 @@ var withheldPrefixes = []string{
 	"CODEX_HOME=", "CODEX_SQLITE_HOME=", "PWD=",
 }
 
+func isWithheld(variable string) bool {
+	upper := strings.ToUpper(variable)
+	return slices.ContainsFunc(withheldPrefixes, func(prefix string) bool { return strings.HasPrefix(upper, prefix) })
+}
+
 // codex returns the command that runs Codex in dir or, if that is gone, in the
 // user's home, where Codex asks which folder to use.
-func (n *Node) codex(dir string, args ...string) pty.Command {
+func (n *Node) codex(dir string, args ...string) process.Command {
 	if !isFolder(dir) {
-		if dir, _ = os.UserHomeDir(); !isFolder(dir) {
-			dir = n.options.CodexHome
+		dir, _ = os.UserHomeDir()
+	}
+	if !isFolder(dir) {
+		dir = n.options.CodexHome
+	}
+	var env []string
+	var path string
+	for _, variable := range n.options.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		if strings.EqualFold(name, "PATH") { // Windows has Path, in any case
+			path = value
+		} else if !isWithheld(variable) {
+			env = append(env, variable)
 		}
 	}
-	var path string
-	env := slices.DeleteFunc(slices.Clone(n.options.Env), func(variable string) bool {
-		upper := strings.ToUpper(variable) // Windows has Path, in any case
-		if strings.HasPrefix(upper, "PATH=") {
-			path = variable[len("PATH="):]
-			return true
-		}
-		return slices.ContainsFunc(withheldPrefixes, func(prefix string) bool { return strings.HasPrefix(upper, prefix) })
-	})
 	// codex is often a script, and a version manager keeps its interpreter beside it.
 	folders := filepath.SplitList(path)
 	if beside := filepath.Dir(n.options.Codex); !slices.Contains(folders, beside) {
@@ -45,10 +52,10 @@ func (n *Node) codex(dir string, args ...string) pty.Command {
 	if n.options.SQLiteHome != "" {
 		env = append(env, "CODEX_SQLITE_HOME="+n.options.SQLiteHome)
 	}
-	return pty.Command{Path: n.options.Codex, Args: args, Env: env, Dir: dir}
+	return process.Command{Path: n.options.Codex, Args: args, Env: env, Dir: dir}
 }
 
-func (n *Node) codexInTerminal(dir string, args ...string) pty.Command {
+func (n *Node) codexInTerminal(dir string, args ...string) process.Command {
 	command := n.codex(dir, args...)
 	command.Env = append(command.Env, "TERM=xterm-256color", "COLORTERM=truecolor", "OPENCLAW_TERMINAL=1")
 	return command

@@ -17,8 +17,8 @@ import (
 	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/chat"
 	"codex-node/nodecmd/request"
+	"codex-node/nodecmd/terminals"
 	"codex-node/nodecmd/upload"
-	"codex-node/pty"
 	"codex-node/store"
 )
 
@@ -43,61 +43,66 @@ type Node struct {
 	catalog   *catalog.Catalog
 	chat      *chat.Chat
 	uploads   *upload.Staging
-	terminals *pty.Host
+	terminals *terminals.Host
 	declared  []*Command
 
-	stopUpkeep context.CancelFunc
-	upkeep     sync.WaitGroup
+	stopBackground context.CancelFunc
+	background     sync.WaitGroup
 
 	mu sync.Mutex
-	// trust ends at EndAll, and with it every command that began before.
-	trust    context.Context
-	endTrust context.CancelFunc
+	// turns is cancelled and replaced by EndAll, which so ends the Chat turns that
+	// began before it.
+	turns    context.Context
+	endTurns context.CancelFunc
 }
 
 // New starts a node's background work, which Close ends.
 func New(options Options) *Node {
 	n := &Node{options: options, uploads: upload.New(options.UploadDir)}
-	n.trust, n.endTrust = context.WithCancel(context.Background())
-	n.terminals = pty.NewHost(pty.Options{KeepDetached: options.KeepDetached, Locate: n.locate, Busy: n.turnRunning, Log: options.Log})
+	n.turns, n.endTurns = context.WithCancel(context.Background())
 	n.catalog = catalog.Open(store.Options{Dir: options.CodexHome, SQLiteHome: options.SQLiteHome, Log: options.Log})
-	n.catalog.Activity.Held = n.terminals.OpenSince
+	n.terminals = terminals.NewHost(terminals.Options{Catalog: n.catalog, KeepDetached: options.KeepDetached, Log: options.Log})
 	n.chat = chat.New(n.catalog, n.codex)
-	n.declared = slices.DeleteFunc(n.table(), func(c *Command) bool {
-		return !options.Surface.includes(c) || c.runsCodex && options.Codex == ""
-	})
+	for _, c := range n.table() {
+		if c.runsCodex && options.Codex == "" {
+			continue
+		}
+		if options.Surface.includes(c) {
+			n.declared = append(n.declared, c)
+		}
+	}
 
 	var ctx context.Context
-	ctx, n.stopUpkeep = context.WithCancel(context.Background())
-	n.upkeep.Go(func() { n.catalog.Run(ctx) })
-	n.upkeep.Go(func() { n.uploads.Run(ctx) }) // also for files from when uploads were allowed
+	ctx, n.stopBackground = context.WithCancel(context.Background())
+	n.background.Go(func() { n.catalog.Run(ctx) })
+	n.background.Go(func() { n.uploads.Run(ctx) }) // also for files from when uploads were allowed
 	return n
 }
 
 // Close ends every terminal and releases the home.
 func (n *Node) Close() error {
 	n.terminals.Close()
-	n.stopUpkeep()
-	n.upkeep.Wait()
+	n.stopBackground()
+	n.background.Wait()
 	return n.catalog.Close()
 }
 
 // EndAll ends every Codex that the node started. The reason completes the
 // sentence "ended because".
-func (n *Node) EndAll(why string) {
+func (n *Node) EndAll(reason string) {
 	n.mu.Lock()
-	n.endTrust()
-	n.trust, n.endTrust = context.WithCancel(context.Background())
+	n.endTurns()
+	n.turns, n.endTurns = context.WithCancel(context.Background())
 	n.mu.Unlock()
-	n.terminals.EndAll(why)
+	n.terminals.EndAll(reason)
 }
 
-// whileTrusted returns a context that EndAll cancels.
-func (n *Node) whileTrusted(ctx context.Context) (context.Context, func()) {
+// untilEndAll returns a context that EndAll cancels.
+func (n *Node) untilEndAll(ctx context.Context) (context.Context, func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(n.trust, cancel)
+	stop := context.AfterFunc(n.turns, cancel)
 	return ctx, func() { stop(); cancel() }
 }
 
@@ -126,18 +131,18 @@ func (n *Node) Find(name string) (*Command, error) {
 
 // Call runs a command that is not a terminal. Show its error through request.Public.
 func (n *Node) Call(ctx context.Context, c *Command, params []byte) (payload jsontext.Value, err error) {
-	defer n.conclude(c.Name, &err)
+	defer n.finishRequest(c.Name, &err)
 	if c.RunsTurn {
 		var done func()
-		ctx, done = n.whileTrusted(ctx)
+		ctx, done = n.untilEndAll(ctx)
 		defer done()
 	}
 	return c.call(ctx, params)
 }
 
-// conclude, deferred, keeps a panic to the request that caused it, and logs the
+// finishRequest, deferred, keeps a panic to the request that caused it, and logs the
 // cause of a failure, which the Gateway is not told.
-func (n *Node) conclude(command string, err *error) {
+func (n *Node) finishRequest(command string, err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 	}

@@ -6,18 +6,16 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
-
-	"github.com/google/uuid"
 
 	"codex-node/nodecmd/request"
+	"codex-node/nodecmd/terminals"
 	"codex-node/pty"
+	"codex-node/store"
+	"codex-node/store/threads"
 )
 
 // The Gateway's own limits.
 const (
-	maxThreadID       = 256
-	maxCwd            = 4096
 	maxInitialMessage = 16384
 	maxCells          = 2000
 )
@@ -28,27 +26,18 @@ func ValidSize(size pty.Size) bool {
 }
 
 // Terminal describes an open terminal.
-type Terminal struct {
-	// Thread is empty for a new conversation that has none yet.
-	Thread  string    `json:"threadId,omitempty"`
-	Started time.Time `json:"started"`
-	// Viewer is "gateway" or "attach", or empty while the terminal is detached.
-	Viewer string `json:"viewer,omitempty"`
-}
+type Terminal = terminals.Info
 
 // Terminals lists the open terminals, oldest first.
-func (n *Node) Terminals() (terminals []Terminal) {
-	n.locateNewConversations()
-	for _, info := range n.terminals.Terminals() {
-		terminals = append(terminals, Terminal{Thread: info.Thread, Started: info.Started, Viewer: info.Way})
-	}
-	return terminals
+func (n *Node) Terminals() []Terminal {
+	n.terminals.LocateNew(context.Background())
+	return n.terminals.List()
 }
 
 // Open attaches the viewer to the terminal that a command asks for. After
 // success the caller must call viewer.Leave.
 func (n *Node) Open(ctx context.Context, c *Command, params []byte, viewer *pty.Viewer) (err error) {
-	defer n.conclude(c.Name, &err)
+	defer n.finishRequest(c.Name, &err)
 	wanted, err := c.terminal(ctx, params)
 	if err != nil {
 		return err
@@ -59,7 +48,7 @@ func (n *Node) Open(ctx context.Context, c *Command, params []byte, viewer *pty.
 // Attach is Open for the node's own user, who needs no declared command and
 // may give just the start of an id.
 func (n *Node) Attach(ctx context.Context, thread string, size pty.Size, viewer *pty.Viewer) (err error) {
-	defer n.conclude("attach", &err)
+	defer n.finishRequest("attach", &err)
 	switch {
 	case n.options.Surface.ReadOnly:
 		return request.Invalid("this node is read-only; start it with --read-only=false to allow terminals")
@@ -68,7 +57,8 @@ func (n *Node) Attach(ctx context.Context, thread string, size pty.Size, viewer 
 	case !ValidSize(size):
 		return request.Invalid("a terminal has 1 to %d columns and rows", maxCells)
 	}
-	if thread, err = n.catalog.Resolve(ctx, thread); err != nil {
+	thread, err = n.catalog.Resolve(ctx, thread)
+	if err != nil {
 		return err
 	}
 	wanted, err := n.resume(ctx, thread, size)
@@ -78,11 +68,11 @@ func (n *Node) Attach(ctx context.Context, thread string, size pty.Size, viewer 
 	return n.attach(ctx, wanted, viewer)
 }
 
-func (n *Node) attach(ctx context.Context, wanted pty.Request, viewer *pty.Viewer) error {
+func (n *Node) attach(ctx context.Context, wanted terminals.Request, viewer *pty.Viewer) error {
 	switch err := n.terminals.Attach(ctx, wanted, viewer); {
 	case err == nil:
 		return nil
-	case errors.Is(err, pty.ErrTooMany):
+	case errors.Is(err, terminals.ErrTooMany):
 		return request.Unavailable(err.Error(), nil)
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -91,48 +81,47 @@ func (n *Node) attach(ctx context.Context, wanted pty.Request, viewer *pty.Viewe
 	}
 }
 
-func (n *Node) resumeTerminal(ctx context.Context, params []byte) (pty.Request, error) {
+func (n *Node) resumeTerminal(ctx context.Context, params []byte) (terminals.Request, error) {
 	p := request.Parse(params)
-	id, size := p.Required("threadId", maxThreadID), readSize(p)
-	p.String("cwd", maxCwd) // some Gateways send it, but the thread's own folder is used
+	id, size := p.Required("threadId", threads.MaxID), readSize(p)
+	p.String("cwd", threads.MaxCwd) // some Gateways send it, but the thread's own folder is used
 	if err := p.StrictErr(); err != nil {
-		return pty.Request{}, err
+		return terminals.Request{}, err
 	}
 	return n.resume(ctx, id, size)
 }
 
-func (n *Node) resume(ctx context.Context, id string, size pty.Size) (pty.Request, error) {
+func (n *Node) resume(ctx context.Context, id string, size pty.Size) (terminals.Request, error) {
 	// Codex would take anything else for an option or a thread's name.
-	if parsed, err := uuid.Parse(id); err != nil || !strings.EqualFold(parsed.String(), id) {
-		return pty.Request{}, request.Invalid("threadId must be a UUID")
+	if !store.IsUUID(id) {
+		return terminals.Request{}, request.Invalid("threadId must be a UUID")
 	}
 	thread, err := n.catalog.Thread(ctx, id)
 	if err != nil {
-		return pty.Request{}, err
+		return terminals.Request{}, err
 	}
-	return pty.Request{Thread: thread.ID, Size: size, Command: n.codexInTerminal(thread.Cwd, "resume", thread.ID)}, nil
+	return terminals.Request{Thread: thread.ID, Size: size, Command: n.codexInTerminal(thread.Cwd, "resume", thread.ID)}, nil
 }
 
-func (n *Node) startTerminal(_ context.Context, params []byte) (pty.Request, error) {
+func (n *Node) startTerminal(_ context.Context, params []byte) (terminals.Request, error) {
 	p := request.Parse(params)
-	cwd, message, size := p.Text("cwd", maxCwd), p.Text("initialMessage", maxInitialMessage), readSize(p)
+	cwd, message, size := p.Text("cwd", threads.MaxCwd), p.Text("initialMessage", maxInitialMessage), readSize(p)
 	if err := p.StrictErr(); err != nil {
-		return pty.Request{}, err
+		return terminals.Request{}, err
 	}
-	if !isFolder(cwd) { // a folder's name may end in a space, so that comes first
+	if !isFolder(cwd) { // a folder's name may end in a space, so the untrimmed name is tried first
 		cwd = strings.TrimSpace(cwd)
 	}
 	if !isFolder(cwd) {
-		return pty.Request{}, request.Invalid("cwd must be the absolute path of a folder that exists on this node")
+		return terminals.Request{}, request.Invalid("cwd must be the absolute path of a folder that exists on this node")
 	}
 	if strings.ContainsRune(message, 0) {
-		return pty.Request{}, request.Invalid("initialMessage must not hold a NUL character")
+		return terminals.Request{}, request.Invalid("initialMessage must not hold a NUL character")
 	}
-	var args []string
-	if strings.TrimSpace(message) != "" {
-		args = []string{"--", message}
+	if strings.TrimSpace(message) == "" {
+		return terminals.Request{Size: size, Command: n.codexInTerminal(cwd)}, nil
 	}
-	return pty.Request{Size: size, Command: n.codexInTerminal(cwd, args...)}, nil
+	return terminals.Request{Size: size, FirstMessage: message, Command: n.codexInTerminal(cwd, "--", message)}, nil
 }
 
 func readSize(p *request.Params) pty.Size {
@@ -143,8 +132,10 @@ func isFolder(path string) bool {
 	if !filepath.IsAbs(path) {
 		return false
 	}
-	// Not Clean: looking inside also needs the right to enter.
-	_, err := os.Stat(path + string(filepath.Separator) + ".")
-	info, _ := os.Stat(path)
-	return err == nil && info != nil && info.IsDir()
+	// Asking for "." inside it also checks the right to enter. Join would drop the dot.
+	if _, err := os.Stat(path + string(filepath.Separator) + "."); err != nil {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"codex-node/nodecmd/request"
+	"codex-node/nodecmd/terminals"
 	"codex-node/pty"
 	"codex-node/store/storetest"
 )
@@ -20,7 +20,7 @@ func TestResumeRunsCodexInTheThreadsFolder(t *testing.T) {
 		"OPENCLAW_GATEWAY_TOKEN=hush", "OPENCLAW_GATEWAY_PASSWORD=hush", "CF_ACCESS_CLIENT_SECRET=hush", "CF_ACCESS_CLIENT_ID=hush",
 		"TERM=dumb", "TMUX=1", "CODEX_HOME=other", "PATH=system", "OPENAI_API_KEY=kept",
 	}})
-	resume := func(cwd string) (string, pty.Request) {
+	resume := func(cwd string) (string, terminals.Request) {
 		id := home.Add(storetest.Thread{Cwd: cwd}).ID
 		wanted, err := n.resumeTerminal(t.Context(), fmt.Appendf(nil, `{"agentId":"main","threadId":%q,"cols":100,"rows":30,"cwd":"/"}`, id))
 		if err != nil {
@@ -84,42 +84,5 @@ func TestTerminalRefusals(t *testing.T) {
 	readOnly := newNode(t, Options{CodexHome: home.Dir, Codex: "codex", Surface: Surface{ReadOnly: true}})
 	if err := readOnly.Attach(t.Context(), listed, pty.Size{Cols: 80, Rows: 24}, pty.NewViewer("test")); err == nil || !strings.Contains(err.Error(), "read-only") {
 		t.Errorf("attach on a read-only node: %v", err)
-	}
-}
-
-func TestANewConversationIsFoundOnlyOnEvidence(t *testing.T) {
-	folder, start := t.TempDir(), time.Now()
-	enter := start.Add(time.Minute)
-	prompt := storetest.Thread{Cwd: folder, Preview: "typed", Recency: enter.Add(time.Second)}
-	but := func(change func(*storetest.Thread)) storetest.Thread { th := prompt; change(&th); return th }
-	late := but(func(th *storetest.Thread) { th.Recency = enter.Add(time.Minute) })
-	for _, c := range []struct {
-		name    string
-		args    []string
-		threads []storetest.Thread
-		found   bool
-	}{
-		{"a turn right after Enter", nil, []storetest.Thread{prompt}, true},
-		{"the first message", []string{"--", "typed\n"}, []storetest.Thread{late}, true},
-		{"another first message", []string{"--", "typed more"}, []storetest.Thread{late}, false},
-		{"a turn at another time", nil, []storetest.Thread{late}, false},
-		{"another folder", nil, []storetest.Thread{but(func(th *storetest.Thread) { th.Cwd = t.TempDir() })}, false},
-		{"an older thread", []string{"--", "typed"}, []storetest.Thread{but(func(th *storetest.Thread) { th.Recency = start.Add(-time.Hour) })}, false},
-		{"two that fit", nil, []storetest.Thread{prompt, prompt}, false},
-	} {
-		home, want := storetest.New(t), ""
-		for _, thread := range c.threads {
-			if id := home.Add(thread).ID; c.found {
-				want = id
-			}
-		}
-		home.Exec("UPDATE threads SET created_at_ms = recency_at_ms")
-		terminals := []pty.Info{{
-			Started: start, Enters: []time.Time{enter}, Owns: func(int) bool { return false },
-			Request: pty.Request{Command: pty.Command{Dir: folder, Args: c.args}},
-		}}
-		if newNode(t, Options{CodexHome: home.Dir}).locate(terminals); terminals[0].Thread != want {
-			t.Errorf("%s: got %q, want %q", c.name, terminals[0].Thread, want)
-		}
 	}
 }

@@ -12,6 +12,9 @@ const (
 	// pieceOverheadBytes is what one queued piece costs beyond its text.
 	pieceOverheadBytes = 64
 
+	// rememberedEnters is how many presses of Enter Terminal.Enters tells of.
+	rememberedEnters = 16
+
 	inputRefusedNotice = "the program is not reading its input, so further input is being dropped"
 )
 
@@ -29,27 +32,36 @@ type inputQueue struct {
 	full bool
 }
 
+// push reports false if the piece was dropped. One with no text never is.
 func (q *inputQueue) push(p piece) bool {
 	cost := len(p.text) + pieceOverheadBytes
 	if len(p.text) > 0 {
-		if q.full = q.full || q.bytes+cost > maxQueuedInputBytes; q.full {
+		if q.bytes+cost > maxQueuedInputBytes {
+			q.full = true
+		}
+		if q.full {
 			return false
 		}
 	}
-	q.pieces, q.bytes = append(q.pieces, p), q.bytes+cost
+	q.pieces = append(q.pieces, p)
+	q.bytes += cost
 	return true
 }
 
 // enqueue never blocks. The caller holds t.mu.
-func (t *terminal) enqueue(p piece) {
-	if wasFull := t.input.full; !t.input.push(p) {
+func (t *Terminal) enqueue(p piece) {
+	wasFull := t.input.full
+	if !t.input.push(p) {
 		if !wasFull {
-			t.interject(notice(inputRefusedNotice))
+			t.insert(notice(inputRefusedNotice))
 		}
 		return
 	}
 	if isEnter(p.text) {
-		t.enters = append(t.enters[max(0, len(t.enters)+1-rememberedEnters):], p.at)
+		t.enters = append(t.enters, p.at)
+		if len(t.enters) > rememberedEnters {
+			t.enters = t.enters[1:]
+		}
 	}
 	wake(t.inputReady)
 }
@@ -60,7 +72,7 @@ func isEnter(text []byte) bool {
 }
 
 // feedInput is the only writer to the program, so one that does not read blocks nothing else.
-func (t *terminal) feedInput() {
+func (t *Terminal) feedInput() {
 	var paste paster
 	for {
 		var pasteOver <-chan time.Time
@@ -74,7 +86,9 @@ func (t *terminal) feedInput() {
 			return
 		}
 		t.mu.Lock()
-		pieces, bracketsWanted, now := t.input.pieces, t.screen.BracketedPaste(), time.Now()
+		pieces := t.input.pieces
+		bracketsWanted := t.screen.BracketedPaste()
+		now := time.Now()
 		t.input = inputQueue{}
 		t.mu.Unlock()
 
@@ -90,12 +104,12 @@ func (t *terminal) feedInput() {
 			out = paste.close(out)
 		}
 		if len(out) > 0 {
-			_, _ = t.process.Write(out) // it fails only once the program is gone
+			_, _ = t.device.Write(out) // it fails only once the program is gone
 		}
 	}
 }
 
-// wake leaves one pending signal on a channel with room for one.
+// wake leaves one pending signal on a channel that has a buffer of one.
 func wake(signal chan<- struct{}) {
 	select {
 	case signal <- struct{}{}:

@@ -5,10 +5,10 @@ import "unicode/utf8"
 const readBytes = 16 << 10
 
 // pumpOutput reads the program to its end, whether or not anybody is watching.
-func (t *terminal) pumpOutput() {
+func (t *Terminal) pumpOutput() {
 	buf, held := make([]byte, readBytes), 0
 	for {
-		n, err := t.process.Read(buf[held:])
+		n, err := t.device.Read(buf[held:])
 		n += held
 		whole := n
 		if err == nil {
@@ -23,28 +23,32 @@ func (t *terminal) pumpOutput() {
 }
 
 // show passes text on, then waits while the viewer is behind, which slows the program.
-func (t *terminal) show(text []byte) {
+func (t *Terminal) show(text []byte) {
 	t.mu.Lock()
 	t.screen.Observe(text)
 	t.drewSinceResize = true
 	viewer := t.viewer
-	full := viewer != nil && viewer.push(text)
-	t.interject(nil)
+	if viewer != nil {
+		viewer.push(text)
+	}
+	t.flushInsert()
 	t.mu.Unlock()
-	if full {
-		viewer.awaitRoom()
+	if viewer != nil {
+		viewer.awaitReader()
 	}
 }
 
-// interject shows our own bytes as soon as they would not split one of the
+// insert shows our own bytes as soon as they would not split one of the
 // program's sequences. The caller holds t.mu.
-func (t *terminal) interject(text []byte) {
-	if text != nil {
-		t.interjection = text
-	}
-	if len(t.interjection) > 0 && t.viewer != nil && t.screen.BetweenSequences() {
-		t.viewer.push(t.interjection)
-		t.interjection = nil
+func (t *Terminal) insert(text []byte) {
+	t.pendingInsert = text
+	t.flushInsert()
+}
+
+func (t *Terminal) flushInsert() {
+	if len(t.pendingInsert) > 0 && t.viewer != nil && t.screen.BetweenSequences() {
+		t.viewer.push(t.pendingInsert)
+		t.pendingInsert = nil
 	}
 }
 

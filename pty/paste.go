@@ -9,9 +9,9 @@ import (
 const (
 	pasteOpen  = "\x1b[200~"
 	pasteClose = "\x1b[201~"
-	// defusedClose shows the ESC as a symbol. Removing bytes instead could join
+	// escapedClose shows the ESC as a symbol. Removing bytes instead could join
 	// their neighbours into a new closing bracket.
-	defusedClose = "␛[201~"
+	escapedClose = "␛[201~"
 
 	// minPasteBytes is more than anyone types between two reads.
 	minPasteBytes = 256
@@ -20,9 +20,9 @@ const (
 	// fullPieceBytes: a paste is cut between characters into pieces of up to
 	// 2,048 bytes, so after a piece this long more is likely to follow.
 	fullPieceBytes = 2048 - utf8.UTFMax + 1
-	// stragglerGap is how late a network may bring the piece after a full one.
+	// latePieceGap is how late a network may bring the piece after a full one.
 	// Typed instead of pasted, a line break in it would send the message.
-	stragglerGap = 2 * time.Second
+	latePieceGap = 2 * time.Second
 )
 
 // paster puts brackets around a paste that arrives without them. Codex takes
@@ -39,11 +39,12 @@ type paster struct {
 
 // feed appends to out what the program should read for one piece of input.
 func (p *paster) feed(out, piece []byte, at time.Time, bracketsWanted bool) []byte {
-	if p.open && (!bracketsWanted || !p.continues(piece, at)) {
+	if !bracketsWanted || !p.continues(piece, at) {
 		out = p.close(out)
 	}
 	if !p.open && bracketsWanted && p.starts(piece, at) {
-		p.open, out = true, append(out, pasteOpen...)
+		p.open = true
+		out = append(out, pasteOpen...)
 	}
 	if !p.open {
 		p.lastFull = false
@@ -51,27 +52,34 @@ func (p *paster) feed(out, piece []byte, at time.Time, bracketsWanted bool) []by
 		return append(out, piece...)
 	}
 	p.last, p.lastFull = at, len(piece) >= fullPieceBytes
-	text := bytes.ReplaceAll(append(p.held, piece...), []byte(pasteClose), []byte(defusedClose))
-	sound := len(text)
+	text := bytes.ReplaceAll(append(p.held, piece...), []byte(pasteClose), []byte(escapedClose))
+	complete := len(text)
 	if i := bytes.LastIndexByte(text, pasteClose[0]); i >= 0 && bytes.HasPrefix([]byte(pasteClose), text[i:]) {
-		sound = i
+		complete = i
 	}
-	p.held = bytes.Clone(text[sound:])
-	return append(out, text[:sound]...)
+	p.held = bytes.Clone(text[complete:])
+	return append(out, text[:complete]...)
 }
 
 func (p *paster) starts(piece []byte, at time.Time) bool {
 	if p.senderOpen || piece[0] == pasteOpen[0] {
 		return false
 	}
-	return len(piece) >= minPasteBytes || p.lastFull && at.Sub(p.last) <= stragglerGap && !isKey(piece)
+	if len(piece) >= minPasteBytes {
+		return true
+	}
+	// A short piece may be the late end of the previous paste.
+	return p.lastFull && at.Sub(p.last) <= latePieceGap && !isKey(piece)
 }
 
 func (p *paster) continues(piece []byte, at time.Time) bool {
 	if at.Sub(p.last) > pasteGap || string(piece) == "\x03" {
 		return false
 	}
-	return p.lastFull || len(p.held) > 0 || !isKey(piece) && !bytes.HasPrefix(piece, []byte(pasteOpen))
+	if p.lastFull || len(p.held) > 0 {
+		return true
+	}
+	return !isKey(piece) && !bytes.HasPrefix(piece, []byte(pasteOpen))
 }
 
 // close ends our paste, if one is open.
@@ -86,13 +94,15 @@ func (p *paster) close(out []byte) []byte {
 // abandon also ends a paste whose sender left in the middle of it, or the
 // program would take all later typing as part of that paste.
 func (p *paster) abandon(out []byte) []byte {
-	if out = p.close(out); p.senderOpen {
+	out = p.close(out)
+	if p.senderOpen {
 		out = append(out, pasteClose...)
 	}
 	*p = paster{}
 	return out
 }
 
+// followSender notes whether input that we pass on has opened brackets of its own.
 func (p *paster) followSender(piece []byte) {
 	p.tail = append(p.tail, piece...)
 	opened, closed := bytes.LastIndex(p.tail, []byte(pasteOpen)), bytes.LastIndex(p.tail, []byte(pasteClose))
@@ -110,7 +120,10 @@ func isKey(piece []byte) bool {
 	if piece[0] != pasteOpen[0] || string(piece) == pasteClose {
 		return false
 	}
-	if len(piece) == 2 || len(piece) == 3 && piece[1] == 'O' {
+	if len(piece) == 2 { // Alt with a key
+		return true
+	}
+	if len(piece) == 3 && piece[1] == 'O' { // a function or cursor key
 		return true
 	}
 	return piece[1] == '[' && len(bytes.TrimLeft(piece[2:], "0123456789:;<=>?")) == 1

@@ -43,9 +43,9 @@ func TestPaste(t *testing.T) {
 		{"a line break as the last piece", []typed{{full, 0}, {"\r", 1}}, wrap(full + "\r")},
 		{"Enter after a pause", []typed{{full, 0}, {"\r", 300}}, wrap(full) + "\r"},
 		{"a last piece that the network held up", []typed{{full, 0}, {"x\ry", 300}}, wrap(full) + wrap("x\ry")},
-		{"a closing bracket inside", []typed{{long + "\x1b" + pasteClose + "\r", 0}}, wrap(long + "\x1b" + defusedClose + "\r")},
-		{"a closing bracket as a piece", []typed{{long, 0}, {pasteClose, 1}}, wrap(long + defusedClose)},
-		{"a closing bracket in pieces", []typed{{long + "\x1b[2", 0}, {"0", 1}, {"1~\r", 1}}, wrap(long + defusedClose + "\r")},
+		{"a closing bracket inside", []typed{{long + "\x1b" + pasteClose + "\r", 0}}, wrap(long + "\x1b" + escapedClose + "\r")},
+		{"a closing bracket as a piece", []typed{{long, 0}, {pasteClose, 1}}, wrap(long + escapedClose)},
+		{"a closing bracket in pieces", []typed{{long + "\x1b[2", 0}, {"0", 1}, {"1~\r", 1}}, wrap(long + escapedClose + "\r")},
 		{"colours stay", []typed{{long + "\x1b[2m\x1b[2", 0}}, wrap(long + "\x1b[2m\x1b[2")},
 		{"already bracketed", []typed{{pasteOpen + full, 0}, {full, 99}, {full + "\x1b[20", 1}, {"1~", 1}, {long, 1}}, wrap(full+full+full) + wrap(long)},
 	} {
@@ -81,7 +81,7 @@ func FuzzPaste(f *testing.F) {
 		for piece := range slices.Chunk([]byte(text), 2048) {
 			pieces = append(pieces, typed{string(piece), 1})
 		}
-		if got, want := deliver(true, pieces...), pasteOpen+strings.ReplaceAll(text, pasteClose, defusedClose)+pasteClose; got != want {
+		if got, want := deliver(true, pieces...), pasteOpen+strings.ReplaceAll(text, pasteClose, escapedClose)+pasteClose; got != want {
 			t.Errorf("got %q", strings.ReplaceAll(got, "aaaa", ""))
 		}
 	})

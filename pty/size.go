@@ -2,6 +2,9 @@ package pty
 
 import "time"
 
+// Size is a terminal's size in cells.
+type Size struct{ Cols, Rows int }
+
 const (
 	// repaintHold is how long the terminal keeps a false size. Codex waits for
 	// the size to settle before it repaints, and ignores a change that was undone.
@@ -10,16 +13,17 @@ const (
 	maxRepaintHolds = 8
 )
 
-// setSize is what a window does. The caller holds t.mu.
-func (t *terminal) setSize(size Size) {
+// setSize tells the program of a new size. The caller holds t.mu.
+func (t *Terminal) setSize(size Size) {
 	t.size, t.drewSinceResize = size, false
 	t.resizes++
-	t.process.resize(size)
+	t.device.resize(size)
 }
 
-// repaint sets the size by way of another width, unless it has a new one:
-// nothing else makes Codex draw its transcript again. The caller holds t.mu.
-func (t *terminal) repaint(size Size) {
+// repaint sets the size and makes the program draw again. Only a change of width
+// makes Codex do that, so an unchanged width is set one column off for a moment.
+// The caller holds t.mu.
+func (t *Terminal) repaint(size Size) {
 	if size.Cols != t.size.Cols {
 		t.setSize(size)
 		return
@@ -33,7 +37,9 @@ func (t *terminal) repaint(size Size) {
 	t.restoreSize(t.resizes, maxRepaintHolds)
 }
 
-func (t *terminal) restoreSize(resize, holds int) {
+// restoreSize ends a repaint once the program has drawn at the false size, or after
+// that many holds, unless another resize has come meanwhile.
+func (t *Terminal) restoreSize(resize, holds int) {
 	time.AfterFunc(repaintHold, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()

@@ -1,3 +1,8 @@
+// Package pty runs a program on a pseudo-terminal, and shows it to one Viewer at a
+// time. The program outlives its viewers, and a later one is replayed what it drew.
+//
+// The package neither logs nor calls back: whoever starts a Terminal decides when
+// it ends, and learns what happens from Terminal.Done and Viewer.Done.
 package pty
 
 import (
@@ -6,70 +11,90 @@ import (
 	"sync"
 	"time"
 
+	"codex-node/pty/process"
 	"codex-node/pty/screen"
 )
 
 const (
-	rememberedEnters = 16
-	takeoverNotice   = "this thread was opened somewhere else and continues there"
+	takeoverNotice = "this terminal was opened somewhere else and continues there"
 	// clearScreen gives a replay the blank terminal that it assumes.
-	clearScreen = "\x1b[H\x1b[2J"
+	clearScreen  = "\x1b[H\x1b[2J"
+	hangUpSignal = 1
 )
 
-// terminal is one running program and its current viewer, if any.
-type terminal struct {
-	host       *Host
-	process    device
-	request    Request
-	started    time.Time
+// Exit is how a terminal's program ended.
+type Exit = process.Exit
+
+// Terminal is one running program and its viewer, if it has one. Its methods are
+// safe for concurrent use, and none waits for the program or the viewer.
+type Terminal struct {
+	device     device
 	inputReady chan struct{}
-	closed     chan struct{} // the process's descriptors are released
-	gone       chan struct{} // and the host has forgotten it
+	closed     chan struct{} // closed with the device, which stops feedInput
+	done       chan struct{}
 	workers    sync.WaitGroup
 
 	mu              sync.Mutex
-	thread          string
 	viewer          *Viewer
-	visits          int
-	unclaimed       chan struct{} // open while there is no viewer; see awaitExpiry
 	ending          bool
 	size            Size
 	resizes         int // lets a repaint tell that a later size has replaced its own
 	drewSinceResize bool
 	screen          screen.Screen
-	interjection    []byte
+	pendingInsert   []byte // see insert
 	input           inputQueue
 	enters          []time.Time
 }
 
-func newTerminal(host *Host, process device, request Request) *terminal {
-	return &terminal{
-		host: host, process: process, request: request, started: time.Now(),
-		inputReady: make(chan struct{}, 1), closed: make(chan struct{}), gone: make(chan struct{}),
-		thread: request.Thread, size: request.Size,
+// Start runs a program on a new terminal, with v attached before its first byte.
+// After success the caller must see to it that v.Leave is called.
+func Start(command process.Command, size Size, v *Viewer) (*Terminal, error) {
+	device, err := startDevice(command, size)
+	if err != nil {
+		return nil, err
 	}
+	t := &Terminal{
+		device:     device,
+		size:       size,
+		inputReady: make(chan struct{}, 1),
+		closed:     make(chan struct{}),
+		done:       make(chan struct{}),
+	}
+	t.attach(v, size, t.setSize)
+	go t.run()
+	return t, nil
 }
 
 // run returns when the program and everything that served it are gone.
-func (t *terminal) run() {
+func (t *Terminal) run() {
+	defer close(t.done)
 	t.workers.Go(t.feedInput)
 	t.pumpOutput()
-	exit := t.process.Wait()
+	exit := t.device.Wait()
 
 	t.mu.Lock()
 	t.ending = true
-	t.log("terminal ended", "exitCode", exit.Code, "signal", exit.Signal)
-	t.dismiss(exit, "")
+	t.detach(Ended, exit, "")
 	t.mu.Unlock()
 
-	t.process.end()
-	t.process.Close()
+	t.device.end()
+	t.device.Close()
 	close(t.closed)
 	t.workers.Wait()
 }
 
-// admit makes v the viewer, unless the program is ending.
-func (t *terminal) admit(v *Viewer, size Size) bool {
+// Attach makes v the viewer, in place of any other, and replays the screen to it.
+// It reports false if the program is ending.
+func (t *Terminal) Attach(v *Viewer, size Size) bool {
+	return t.attach(v, size, func(size Size) {
+		v.push([]byte(clearScreen))
+		v.push(t.screen.Replay())
+		t.repaint(size)
+	})
+}
+
+// attach calls prepareScreen with t.mu held, once v is the viewer.
+func (t *Terminal) attach(v *Viewer, size Size, prepareScreen func(Size)) bool {
 	v.attachMu.Lock()
 	defer v.attachMu.Unlock()
 	t.mu.Lock()
@@ -77,122 +102,73 @@ func (t *terminal) admit(v *Viewer, size Size) bool {
 	if t.ending {
 		return false
 	}
-	if t.viewer != nil {
-		t.log("terminal detached", "way", t.viewer.way, "reason", "taken over")
-	}
-	t.dismiss(Exit{}, takeoverNotice)
+	t.detach(TakenOver, Exit{}, takeoverNotice)
 	t.viewer, v.terminal = v, t
-	t.log("terminal attached", "way", v.way)
-
-	size = cmp.Or(v.earlySize, size)
-	if t.visits++; t.visits == 1 {
-		t.setSize(size)
-	} else {
-		v.push([]byte(clearScreen))
-		v.push(t.screen.Replay())
-		t.repaint(size)
-	}
-	for _, p := range v.early.pieces {
+	prepareScreen(cmp.Or(v.earlySize, size))
+	for _, p := range v.earlyInput.pieces {
 		t.enqueue(p)
 	}
-	if v.early.full {
-		t.interject(notice(inputRefusedNotice))
+	if v.earlyInput.full {
+		t.insert(notice(inputRefusedNotice))
 	}
-	v.early = inputQueue{}
+	v.earlyInput = inputQueue{}
 	return true
 }
 
-// dismiss ends the current visit, or the wait for one. The caller holds t.mu.
-func (t *terminal) dismiss(exit Exit, why string) {
-	if t.unclaimed != nil {
-		close(t.unclaimed)
-		t.unclaimed = nil
-	}
+// detach lets the viewer go, if there is one, and shows it the message, if there is
+// one. The caller holds t.mu.
+func (t *Terminal) detach(how Departure, exit Exit, message string) {
 	if t.viewer == nil {
 		return
 	}
-	if why != "" {
-		t.viewer.push(append(t.screen.Undo(), notice(why)...))
+	if message != "" {
+		t.viewer.push(append(t.screen.Undo(), notice(message)...))
 	}
-	t.viewer.finish(exit)
-	t.viewer, t.interjection = nil, nil
+	t.viewer.finish(how, exit)
+	t.viewer, t.pendingInsert = nil, nil
 	t.enqueue(piece{})
 }
 
-// release lets the viewer go and starts the countdown. The caller holds t.mu.
-func (t *terminal) release(how Departure) {
-	reason, keep := "left", t.host.options.KeepDetached
-	if how == Closed {
-		reason, keep = "closed", 0
-	}
-	t.log("terminal detached", "way", t.viewer.way, "reason", reason)
-	t.dismiss(Exit{}, "")
-	if n := len(t.enters); n > 0 {
-		keep = max(keep, time.Until(t.enters[n-1].Add(turnStartDelay)))
-	}
-	claimed := make(chan struct{})
-	t.unclaimed = claimed
-	t.workers.Go(func() {
-		if !awaitExpiry(keep, claimed, t.isBusy) {
-			return
-		}
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if t.unclaimed == claimed {
-			t.stop("nobody is using it")
-		}
-	})
-}
-
-// stop ends the program in the background. The caller holds t.mu.
-func (t *terminal) stop(why string) {
+// End starts to end the program and its group, and reports false if that had
+// begun already. The reason, shown to the viewer, completes "ended because".
+func (t *Terminal) End(reason string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if t.ending {
-		return
+		return false
 	}
 	t.ending = true
-	t.log("terminal ending", "reason", why)
-	t.dismiss(Exit{Signal: hangUpSignal}, "ended because "+why)
-	t.workers.Go(t.process.end)
+	t.detach(Ended, Exit{Signal: hangUpSignal}, "ended because "+reason)
+	t.workers.Go(t.device.end)
+	return true
 }
 
-func (t *terminal) isEnding() bool {
+// Ending reports whether the program has exited or is being ended.
+func (t *Terminal) Ending() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.ending
 }
 
-func (t *terminal) isBusy() bool {
-	t.host.Relocate()
-	thread := t.currentThread()
-	return thread != "" && t.host.options.Busy(thread)
-}
+// Done is closed when the program's group is gone and the terminal is released.
+func (t *Terminal) Done() <-chan struct{} { return t.done }
 
-func (t *terminal) currentThread() string {
+// Exit waits for the program to exit, and returns how it did.
+func (t *Terminal) Exit() Exit { return t.device.Wait() }
+
+// Owns reports whether a process is the program, or was started by it.
+func (t *Terminal) Owns(pid int) bool { return t.device.Owns(pid) }
+
+// Viewer returns the attached viewer, or nil.
+func (t *Terminal) Viewer() *Viewer {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.thread
+	return t.viewer
 }
 
-func (t *terminal) moveTo(thread string) {
+// Enters returns the last few times that Enter was pressed, oldest first.
+func (t *Terminal) Enters() []time.Time {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if thread != "" && thread != t.thread {
-		t.thread = thread
-		t.log("terminal is on a thread")
-	}
-}
-
-func (t *terminal) info() Info {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	info := Info{Thread: t.thread, Request: t.request, Started: t.started, Enters: slices.Clone(t.enters), Owns: t.process.Owns}
-	if t.viewer != nil {
-		info.Way = t.viewer.way
-	}
-	return info
-}
-
-// log must never be given what the terminal shows or is sent. The caller holds t.mu.
-func (t *terminal) log(event string, attrs ...any) {
-	t.host.options.Log.Info(event, append([]any{"thread", cmp.Or(t.thread, "new")}, attrs...)...)
+	return slices.Clone(t.enters)
 }

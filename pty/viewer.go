@@ -11,40 +11,55 @@ import (
 // maxUnreadBytes is how far a program may get ahead of its viewer.
 const maxUnreadBytes = 64 << 10
 
-// Departure says why a viewer left, which decides how long the program lives on.
+// Departure says why a viewer is no longer attached.
 type Departure int
 
 const (
-	// Detached means that the viewer may well come back.
+	// Detached means that the viewer left, and may well come back.
 	Detached Departure = iota
-	// Closed means that the program is wanted only to finish a running turn.
+	// Closed means that the viewer left for good.
 	Closed
+	// TakenOver means that another viewer was attached.
+	TakenOver
+	// Ended means that the program exited or was ended.
+	Ended
 )
 
-// Viewer is one visit to a terminal. It takes input before it is attached, so
-// that nothing sent while the program starts is lost. Only Read blocks.
+// Viewer is one client of a terminal, and is attached at most once. It takes input
+// before that, so that nothing sent while the program starts is lost. Only Read blocks.
 type Viewer struct {
-	way   string
-	ready chan struct{} // there is output, or the visit is over
-	room  chan struct{} // output was read, or the visit is over
+	name     string
+	readable chan struct{} // signalled when output is added
+	drained  chan struct{} // signalled when output is read
+	done     chan struct{}
 
-	// attachMu comes before the terminal's lock.
-	attachMu  sync.Mutex
-	terminal  *terminal
-	early     inputQueue
-	earlySize Size
+	// attachMu is taken before the terminal's lock.
+	attachMu   sync.Mutex
+	terminal   *Terminal
+	earlyInput inputQueue
+	earlySize  Size
 
-	// mu comes after the terminal's lock.
-	mu     sync.Mutex
-	unread bytes.Buffer
-	over   bool
-	exit   Exit
+	// mu is taken after the terminal's lock.
+	mu        sync.Mutex
+	unread    bytes.Buffer
+	finished  bool
+	departure Departure
+	exit      Exit
 }
 
-// NewViewer returns a viewer for Host.Attach. The way in is a word for the log.
-func NewViewer(way string) *Viewer {
-	return &Viewer{way: way, ready: make(chan struct{}, 1), room: make(chan struct{}, 1)}
+// NewViewer returns a viewer that is not attached yet. The name says what kind of
+// client it is.
+func NewViewer(name string) *Viewer {
+	return &Viewer{
+		name:     name,
+		readable: make(chan struct{}, 1),
+		drained:  make(chan struct{}, 1),
+		done:     make(chan struct{}),
+	}
 }
+
+// Name returns the name that NewViewer was given.
+func (v *Viewer) Name() string { return v.name }
 
 // Input sends text to the program, and keeps the slice.
 func (v *Viewer) Input(text []byte) {
@@ -52,30 +67,33 @@ func (v *Viewer) Input(text []byte) {
 		return
 	}
 	p := piece{text: text, at: time.Now()}
-	v.act(func() { v.early.push(p) }, func(t *terminal) { t.enqueue(p) })
+	v.act(func() { v.earlyInput.push(p) }, func(t *Terminal) { t.enqueue(p) })
 }
 
 // Resize sets the terminal's size. The size it already has asks for a repaint:
 // that is all a reloaded browser sends.
 func (v *Viewer) Resize(size Size) {
-	v.act(func() { v.earlySize = size }, func(t *terminal) {
+	v.act(func() { v.earlySize = size }, func(t *Terminal) {
 		if size != t.size {
 			t.setSize(size)
 			return
 		}
-		t.interject(t.screen.Modes())
+		if modes := t.screen.Modes(); len(modes) > 0 {
+			t.insert(modes)
+		}
 		t.repaint(size)
 	})
 }
 
-// Leave ends the visit. It does nothing if the visit is already over.
+// Leave detaches the viewer, as Detached or Closed. It does nothing unless the
+// viewer is attached.
 func (v *Viewer) Leave(how Departure) {
-	v.act(func() {}, func(t *terminal) { t.release(how) })
+	v.act(func() {}, func(t *Terminal) { t.detach(how, Exit{}, "") })
 }
 
 // act runs before if the viewer is not attached yet, or during, under the
 // terminal's lock, if the terminal is still this viewer's.
-func (v *Viewer) act(before func(), during func(*terminal)) {
+func (v *Viewer) act(before func(), during func(*Terminal)) {
 	v.attachMu.Lock()
 	defer v.attachMu.Unlock()
 	t := v.terminal
@@ -92,7 +110,7 @@ func (v *Viewer) act(before func(), during func(*terminal)) {
 
 // Read fills buf, which must hold a character, with whole characters of output.
 // It returns 0 and no error after idle passes in silence, and io.EOF after the
-// last byte of the visit.
+// last byte, once the viewer is detached.
 func (v *Viewer) Read(ctx context.Context, buf []byte, idle time.Duration) (int, error) {
 	var silence <-chan time.Time
 	for {
@@ -100,20 +118,21 @@ func (v *Viewer) Read(ctx context.Context, buf []byte, idle time.Duration) (int,
 		n := copy(buf, v.unread.Bytes())
 		n = wholeCharacters(buf[:n])
 		v.unread.Next(n)
-		over := v.over
+		finished := v.finished
 		v.mu.Unlock()
 		if n > 0 {
-			wake(v.room)
+			wake(v.drained)
 			return n, nil
 		}
-		if over {
+		if finished {
 			return 0, io.EOF
 		}
 		if silence == nil {
 			silence = time.After(idle)
 		}
 		select {
-		case <-v.ready:
+		case <-v.readable:
+		case <-v.done:
 		case <-silence:
 			return 0, nil
 		case <-ctx.Done():
@@ -130,31 +149,43 @@ func (v *Viewer) Exit() Exit {
 	return v.exit
 }
 
-// push adds output and reports whether the viewer is too far behind.
-func (v *Viewer) push(text []byte) (full bool) {
+// Done is closed when the viewer has been detached. Output may still be unread.
+func (v *Viewer) Done() <-chan struct{} { return v.done }
+
+// Departure says why the viewer was detached, once Done is closed.
+func (v *Viewer) Departure() Departure {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.departure
+}
+
+func (v *Viewer) push(text []byte) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.unread.Write(text)
-	wake(v.ready)
-	return v.unread.Len() >= maxUnreadBytes
+	wake(v.readable)
 }
 
-func (v *Viewer) awaitRoom() {
-	for {
-		v.mu.Lock()
-		full := !v.over && v.unread.Len() >= maxUnreadBytes
-		v.mu.Unlock()
-		if !full {
+// awaitReader waits while the viewer is attached and too far behind.
+func (v *Viewer) awaitReader() {
+	for v.unreadBytes() >= maxUnreadBytes {
+		select {
+		case <-v.drained:
+		case <-v.done:
 			return
 		}
-		<-v.room
 	}
 }
 
-func (v *Viewer) finish(exit Exit) {
+func (v *Viewer) unreadBytes() int {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.over, v.exit = true, exit
-	wake(v.ready)
-	wake(v.room)
+	return v.unread.Len()
+}
+
+func (v *Viewer) finish(how Departure, exit Exit) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.finished, v.departure, v.exit = true, how, exit
+	close(v.done)
 }

@@ -3,6 +3,7 @@ package catalog_test
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -13,9 +14,11 @@ import (
 // wantStatus checks a thread's row and its newest turn, in all three commands.
 func (c *client) wantStatus(id string, status activity.Status, turnStatus string) {
 	c.t.Helper()
+	thread, err := c.Thread(c.t.Context(), id)
+	check(c.t, err)
 	newest := c.transcript(id, 50)[0]
 	same(c.t, "statuses", []any{string(status), status, turnStatus, turnStatus == "interrupted"},
-		[]any{c.rows()[0].Status, c.Activity.Status(c.t.Context(), id), c.turns(id, 1)[0].Status, newest.Type == "other"})
+		[]any{c.rows()[0].Status, c.Activity.Snapshot().Status(c.t.Context(), thread), c.turns(id, 1)[0].Status, newest.Type == "other"})
 }
 
 func TestStatusFollowsTheLock(t *testing.T) {
@@ -53,6 +56,10 @@ func TestStatusOfACodexWithoutLocks(t *testing.T) {
 	rollout, err := os.OpenFile(thread.Path, os.O_WRONLY|os.O_APPEND, 0)
 	check(t, err)
 	codex := exec.CommandContext(t.Context(), "sleep", "600")
+	program, err := os.ReadFile(codex.Path)
+	check(t, err)
+	codex.Path = filepath.Join(t.TempDir(), "codex")
+	check(t, os.WriteFile(codex.Path, program, 0o700))
 	codex.ExtraFiles = []*os.File{rollout}
 	check(t, codex.Start())
 	check(t, rollout.Close())
@@ -70,7 +77,7 @@ func TestStatusOfTheNodesOwnTerminals(t *testing.T) {
 	home := storetest.New(t)
 	id, since := home.Add(storetest.Thread{}).ID, time.Now()
 	c := open(t, home.Dir)
-	c.Activity.Held = func(thread string) (time.Time, bool) { return since, thread == id }
+	c.Activity.SetHosted(map[string]time.Time{id: since})
 	c.wantStatus(id, activity.Idle, "completed")
 	home.AddTurn(id, storetest.Turn{Prompt: "Running", Unfinished: true})
 	c.wantStatus(id, activity.Active, "inProgress")

@@ -6,13 +6,13 @@ import (
 	"sync"
 
 	"codex-node/nodecmd/catalog"
-	"codex-node/pty"
+	"codex-node/pty/process"
 )
 
 // Chat is safe for concurrent use.
 type Chat struct {
 	catalog *catalog.Catalog
-	launch  func(dir string, args ...string) pty.Command
+	launch  func(dir string, args ...string) process.Command
 
 	mu      sync.Mutex
 	running map[string]bool // the threads in which Resume has a turn
@@ -20,6 +20,6 @@ type Chat struct {
 
 // New returns the commands for a home. launch says how to run Codex on that home
 // with the given arguments, in dir or, if that is gone, somewhere else.
-func New(catalog *catalog.Catalog, launch func(dir string, args ...string) pty.Command) *Chat {
+func New(catalog *catalog.Catalog, launch func(dir string, args ...string) process.Command) *Chat {
 	return &Chat{catalog: catalog, launch: launch, running: map[string]bool{}}
 }

@@ -21,16 +21,16 @@ import (
 const (
 	defaultSessions = 10
 	maxSessions     = 50
-	// maxLineUnits is what Chat's list has room for on a line.
+	// maxLineUnits is what Chat's list shows on a line.
 	maxLineUnits = 140
 	// maxSearchedUnits is the part of a title or a message that a filter sees.
 	maxSearchedUnits = 500
 	// searchedThreads is how many of the newest threads a filter opens, to match
 	// their last message.
 	searchedThreads = 200
-	// readingTime leaves a third of the Gateway's 15 s. A thread not read by then
+	// readTimeout leaves a third of the Gateway's 15 s. A thread not read by then
 	// is given by its title.
-	readingTime = 10 * time.Second
+	readTimeout = 10 * time.Second
 )
 
 type session struct {
@@ -48,7 +48,7 @@ type session struct {
 func (c *Chat) List(ctx context.Context, params []byte) (jsontext.Value, error) {
 	p := request.Parse(params)
 	limit := p.Int("limit", 1, maxSessions, defaultSessions)
-	filter := strings.ToLower(p.String("filter", maxCwdUnits))
+	filter := strings.ToLower(p.String("filter", threads.MaxCwd))
 	if err := p.Err(); err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (c *Chat) List(ctx context.Context, params []byte) (jsontext.Value, error) 
 }
 
 func (c *Chat) find(ctx context.Context, filter string, limit int) ([]session, error) {
-	reading, cancel := context.WithTimeout(ctx, readingTime)
+	reading, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	var found []session
 	seen := 0

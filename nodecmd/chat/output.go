@@ -8,20 +8,20 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"codex-node/store/jsoncut"
+	"codex-node/store/rawjson"
 )
 
 const (
 	// maxEventBytes leaves 1 MiB for one string, far above any answer. A longer event,
 	// such as a command with its output, is shortened as it arrives.
 	maxEventBytes = 4 << 20
-	// maxComplaintBytes holds Codex's last error with its backtrace.
-	maxComplaintBytes = 4 << 10
+	// maxStderrBytes holds Codex's last error with its backtrace.
+	maxStderrBytes = 4 << 10
 )
 
 // events follows the JSON lines that codex exec --json writes to it.
 type events struct {
-	line        *jsoncut.Stream // nil between lines
+	line        *rawjson.Stream // nil between lines
 	lastMessage string
 	failure     string
 }
@@ -29,7 +29,7 @@ type events struct {
 func (e *events) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
 		if e.line == nil {
-			e.line = jsoncut.NewStream(maxEventBytes)
+			e.line = rawjson.NewStream(maxEventBytes)
 		}
 		_, _ = e.line.Write(part)
 		if part[len(part)-1] == '\n' {
@@ -73,6 +73,6 @@ type lastBytes []byte
 
 func (b *lastBytes) Write(p []byte) (int, error) {
 	*b = append(*b, p...)
-	*b = (*b)[max(len(*b)-maxComplaintBytes, 0):]
+	*b = (*b)[max(len(*b)-maxStderrBytes, 0):]
 	return len(p), nil
 }

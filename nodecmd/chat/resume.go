@@ -15,21 +15,17 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/request"
-	"codex-node/pty"
+	"codex-node/pty/process"
 	"codex-node/store/text"
 	"codex-node/store/threads"
 )
 
 const (
-	maxIDUnits  = 256
-	maxCwdUnits = 4096
 	// maxPromptUnits is the most that Codex takes in one turn.
 	maxPromptUnits = 1 << 20
 	// The Gateway waits for 5 s more than these.
 	defaultTimeout = 20 * time.Minute
 	maxTimeout     = time.Hour
-	// maxTurns bounds the Codex processes that Chat keeps running at once.
-	maxTurns = 8
 	// maxReasonUnits keeps the model provider's error to a readable chat message.
 	maxReasonUnits = 1000
 )
@@ -41,9 +37,9 @@ var errTurnRunning = request.Unavailable("a turn is already running in this thre
 // Ending ctx ends Codex.
 func (c *Chat) Resume(ctx context.Context, params []byte) (jsontext.Value, error) {
 	p := request.Parse(params)
-	id := p.Required("sessionId", maxIDUnits)
+	id := p.Required("sessionId", threads.MaxID)
 	prompt := p.Required("prompt", maxPromptUnits)
-	cwd := p.String("cwd", maxCwdUnits)
+	cwd := p.String("cwd", threads.MaxCwd)
 	timeoutMs := p.Int("timeoutMs", 1, math.MaxInt32, int(defaultTimeout.Milliseconds()))
 	if err := p.StrictErr(); err != nil {
 		return nil, err
@@ -77,14 +73,12 @@ func (c *Chat) Resume(ctx context.Context, params []byte) (jsontext.Value, error
 	}{true, thread.ID, answer})
 }
 
+// claim refuses a second turn in a thread before Codex has recorded the first.
 func (c *Chat) claim(id string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
-	case c.running[id]:
+	if c.running[id] {
 		return errTurnRunning
-	case len(c.running) >= maxTurns:
-		return request.Unavailable(fmt.Sprintf("this node is already running %d turns for Chat; wait for one to end", maxTurns), nil)
 	}
 	c.running[id] = true
 	return nil
@@ -109,12 +103,12 @@ func folderFor(thread *threads.Thread, asked string) string {
 
 // takeTurn runs Codex to its end. What it prints on standard error may hold
 // paths, so that goes only into an error's Cause.
-func takeTurn(ctx context.Context, command pty.Command, prompt string) (string, error) {
+func takeTurn(ctx context.Context, command process.Command, prompt string) (string, error) {
 	var (
-		turn       events
-		complaints lastBytes
+		turn   events
+		stderr lastBytes
 	)
-	exit, err := pty.RunPiped(ctx, command, strings.NewReader(prompt), &turn, &complaints)
+	exit, err := process.Run(ctx, command, strings.NewReader(prompt), &turn, &stderr)
 	turn.endLine()
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -123,14 +117,14 @@ func takeTurn(ctx context.Context, command pty.Command, prompt string) (string, 
 		return "", request.Unavailable("the node cannot start Codex; run codex-node doctor there", err)
 	case turn.failure != "":
 		return "", request.Unavailable("the turn failed: "+text.OneLine(turn.failure, maxReasonUnits), nil)
-	case exit == pty.Exit{}:
+	case exit == process.Exit{}:
 		return turn.answer(), nil
 	}
 	message := fmt.Sprintf("Codex exited with status %d; the node's log says why", exit.Code)
 	if exit.Signal != 0 {
 		message = fmt.Sprintf("Codex was ended by signal %d", exit.Signal)
-	} else if bytes.Contains(complaints, []byte("already has an active writer")) {
+	} else if bytes.Contains(stderr, []byte("already has an active writer")) {
 		message = "this thread is open in another Codex window; close it there first"
 	}
-	return "", request.Unavailable(message, errors.New(text.OneLine(string(complaints), len(complaints))))
+	return "", request.Unavailable(message, errors.New(text.OneLine(string(stderr), len(stderr))))
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"codex-node/nodecmd/request"
-	"codex-node/pty"
+	"codex-node/pty/process"
 	"codex-node/store/storetest"
 )
 
@@ -28,9 +28,9 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func launchFake(dir string, args ...string) pty.Command {
+func launchFake(dir string, args ...string) process.Command {
 	self, _ := os.Executable()
-	return pty.Command{Path: self, Args: args, Dir: dir, Env: append(os.Environ(), fakeVariable+"=1", "GORACE=atexit_sleep_ms=0")}
+	return process.Command{Path: self, Args: args, Dir: dir, Env: append(os.Environ(), fakeVariable+"=1", "GORACE=atexit_sleep_ms=0")}
 }
 
 // fakeCodex writes what codex exec --json does, as the prompt tells it to.
@@ -145,9 +145,9 @@ func TestResumeRunsInTheThreadsFolder(t *testing.T) {
 
 func TestResumeRefusals(t *testing.T) {
 	d := newDesk(t)
-	d.launch = func(string, ...string) pty.Command {
+	d.launch = func(string, ...string) process.Command {
 		t.Error("Codex was started")
-		return pty.Command{}
+		return process.Command{}
 	}
 	for _, c := range []struct{ id, prompt, more, words string }{
 		{"", "hi", "", "sessionId"},
@@ -176,28 +176,26 @@ func TestResumeExplainsFailuresWithoutPaths(t *testing.T) {
 	wantError(t, err, request.CodeUnavailable, "status 3")
 	refusal, _ := errors.AsType[*request.Error](err)
 	if logged := refusal.Cause.Error(); strings.Contains(refusal.Message, "secret") ||
-		!strings.HasSuffix(logged, "/secret/path") || len(logged) > maxComplaintBytes {
+		!strings.HasSuffix(logged, "/secret/path") || len(logged) > maxStderrBytes {
 		t.Errorf("said %q and logged %d bytes", refusal.Message, len(logged))
 	}
 
-	d.launch = func(string, ...string) pty.Command { return pty.Command{Path: filepath.Join(t.TempDir(), "codex")} }
+	d.launch = func(string, ...string) process.Command {
+		return process.Command{Path: filepath.Join(t.TempDir(), "codex")}
+	}
 	_, err = d.ask(t.Context(), d.id, "hi", "")
 	wantError(t, err, request.CodeUnavailable, "cannot start Codex")
 }
 
-func TestOneTurnForEachThreadAndFewInAll(t *testing.T) {
+func TestOneTurnForEachThread(t *testing.T) {
 	d := newDesk(t)
 	first, firstEnded := d.hold(t.Context(), t, d.id)
 	_, err := d.ask(t.Context(), d.id, "hi", "")
 	wantError(t, err, request.CodeUnavailable, "already running in this thread")
 
-	others := d.codex.AddMany(maxTurns, func(int) storetest.Thread { return storetest.Thread{Cwd: os.TempDir()} })
-	for _, id := range others[1:] {
-		conn, ended := d.hold(t.Context(), t, id)
-		defer func() { conn.Close(); <-ended }()
+	if _, err := d.ask(t.Context(), d.codex.Add(storetest.Thread{Cwd: t.TempDir()}).ID, "silent", ""); err != nil {
+		t.Errorf("in another thread: %v", err)
 	}
-	_, err = d.ask(t.Context(), others[0], "hi", "")
-	wantError(t, err, request.CodeUnavailable, "8 turns")
 
 	first.Close()
 	if err := <-firstEnded; err != nil {

@@ -17,9 +17,9 @@ const (
 	maxKeyboardDepth = 8
 )
 
-// lastingModes are the DEC private modes that a program sets once and relies on:
+// restoredModes are the DEC private modes that a program sets once and relies on:
 // cursor keys, wrapping, the cursor, the mouse, focus reports and pastes.
-var lastingModes = []int{1, autoWrap, 12, cursorVisible, 1000, 1002, 1003, 1004, 1005, 1015, 1006, 1007, 1016, bracketedPaste}
+var restoredModes = []int{1, autoWrap, 12, cursorVisible, 1000, 1002, 1003, 1004, 1005, 1015, 1006, 1007, 1016, bracketedPaste}
 
 type modes struct {
 	private           map[int]bool
@@ -33,7 +33,7 @@ type modes struct {
 }
 
 func (m *modes) setPrivate(mode int, on bool) {
-	if !slices.Contains(lastingModes, mode) {
+	if !slices.Contains(restoredModes, mode) {
 		return
 	}
 	if m.private == nil {
@@ -52,9 +52,10 @@ func (m *modes) keyboard() *keyboardStack {
 // appendChanged writes each private mode that is not at its default: as it
 // stands, or back at the default.
 func (m *modes) appendChanged(out []byte, undo bool) []byte {
-	for _, mode := range lastingModes {
+	for _, mode := range restoredModes {
 		on, set := m.private[mode]
-		if !set || on == (mode == autoWrap || mode == cursorVisible) {
+		onByDefault := mode == autoWrap || mode == cursorVisible
+		if !set || on == onByDefault {
 			continue
 		}
 		final := 'l'

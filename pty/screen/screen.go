@@ -174,20 +174,25 @@ func (s *Screen) advanceString(b byte) {
 	case esc:
 		s.state, s.sequence = inStringEnd, append(s.sequence, b)
 	default:
-		if s.extend(b); s.overlong {
+		s.extend(b)
+		if s.overlong {
 			s.sequence = append(s.sequence[:0], unassignedString...)
 		}
 	}
 }
 
 func (s *Screen) extend(b byte) {
-	if s.overlong = s.overlong || len(s.sequence) >= maxSequenceBytes; !s.overlong {
+	if len(s.sequence) >= maxSequenceBytes {
+		s.overlong = true
+	}
+	if !s.overlong {
 		s.sequence = append(s.sequence, b)
 	}
 }
 
 func (s *Screen) finish(last byte) {
-	if s.sequence = append(s.sequence, last); !s.overlong {
+	s.sequence = append(s.sequence, last)
+	if !s.overlong {
 		s.interpret(s.sequence)
 	}
 	s.leave()

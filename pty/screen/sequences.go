@@ -62,7 +62,7 @@ func (s *Screen) interpretCSI(sequence []byte) {
 	}
 	first, second, _ := bytes.Cut(params, []byte(";"))
 	switch {
-	case prefix == '?' && (final == 'h' || final == 'l'):
+	case prefix == '?' && final == 'h', prefix == '?' && final == 'l':
 		for mode := range bytes.SplitSeq(params, []byte(";")) {
 			s.setPrivateMode(number(mode), final == 'h')
 		}

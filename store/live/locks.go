@@ -1,16 +1,19 @@
-// Package live finds out which process has a thread open, by looking only.
-// Even a shared trial lock would make a Codex that is resuming fail.
+// Package live finds out which process has a thread open, without taking a lock:
+// even a shared one, held for a moment, would make a Codex that is resuming fail.
 package live
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 )
 
 const lockSuffix = ".lock"
+
+// Proc is where Linux describes its processes and locks. Other systems do not use it.
+func Proc() fs.FS { return os.DirFS("/proc") }
 
 // Holder is a process that has a thread open.
 type Holder struct {
@@ -20,7 +23,7 @@ type Holder struct {
 	Since time.Time
 }
 
-// Locks is one look at Codex's folder of lock files, for one goroutine.
+// Locks is a snapshot of Codex's folder of lock files, for one goroutine.
 type Locks struct {
 	dir   string
 	files map[string]bool // by thread id
@@ -29,8 +32,8 @@ type Locks struct {
 
 // OpenLocks notes which lock files there are. A file alone means nothing,
 // since a killed Codex leaves it behind.
-func OpenLocks(dir string) *Locks {
-	l := &Locks{dir: dir}
+func OpenLocks(proc fs.FS, dir string) *Locks {
+	l := &Locks{dir: dir, table: lockTable{proc: proc}}
 	entries, _ := os.ReadDir(dir) // absent until Codex has opened a thread
 	l.files = make(map[string]bool, len(entries))
 	for _, entry := range entries {
@@ -51,7 +54,7 @@ func (l *Locks) Holder(threadID string) (Holder, bool) {
 	if err != nil {
 		return Holder{}, false
 	}
-	// Codex renews the file's time whenever it takes the lock.
+	// The file was made when the lock was taken or, if a crash left it, earlier.
 	pid, held := l.table.holder(path, info)
 	return Holder{PID: pid, Since: info.ModTime()}, held
 }
@@ -65,29 +68,4 @@ func (l *Locks) All() map[string]Holder {
 		}
 	}
 	return all
-}
-
-// Writers finds the processes that are appending to files under a folder: the
-// only sign of a Codex from before the locks. It is safe for concurrent use.
-type Writers struct {
-	dir string
-
-	mu      sync.Mutex
-	found   map[string]Holder
-	foundAt time.Time
-}
-
-// NewWriters does not look yet.
-func NewWriters(dir string) *Writers { return &Writers{dir: dir} }
-
-// Find returns the writers by path, as seen at most maxAge ago. Do not change the map.
-func (w *Writers) Find(maxAge time.Duration) map[string]Holder {
-	oldest := time.Now().Add(-maxAge)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.foundAt.Before(oldest) {
-		w.foundAt = time.Now()
-		w.found = findWriters(w.dir)
-	}
-	return w.found
 }

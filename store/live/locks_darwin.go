@@ -9,7 +9,7 @@ import (
 
 // lockTable asks the kernel about each file. Unlike Linux, macOS keeps flock
 // and fcntl locks in one list, so F_GETLK sees both, and takes none.
-type lockTable struct{}
+type lockTable struct{ proc fs.FS }
 
 func (lockTable) holder(path string, _ fs.FileInfo) (pid int, held bool) {
 	file, err := os.Open(path)
@@ -24,5 +24,5 @@ func (lockTable) holder(path string, _ fs.FileInfo) (pid int, held bool) {
 	return max(int(lock.Pid), 0), lock.Type != unix.F_UNLCK
 }
 
-// findWriters finds none, since other processes' descriptors need cgo here.
-func findWriters(string) map[string]Holder { return nil }
+// FindWriters finds none, since other processes' descriptors need cgo here.
+func FindWriters(fs.FS, string) map[string]Holder { return nil }

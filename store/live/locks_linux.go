@@ -1,26 +1,20 @@
 package live
 
 import (
-	"bytes"
 	"fmt"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// clockTick is the unit of times in /proc, on every architecture.
-const clockTick = 10 * time.Millisecond
-
 // lockTable is /proc/locks. It is read only when a lock file exists, since the
 // kernel takes some milliseconds to hand it out.
 type lockTable struct {
+	proc    fs.FS
 	byInode map[uint64][]flock
 }
 
@@ -31,43 +25,51 @@ type flock struct {
 
 func (t *lockTable) holder(_ string, info fs.FileInfo) (pid int, held bool) {
 	if t.byInode == nil {
-		t.byInode = parseLocks(readLocks())
+		t.byInode = parseLocks(readLocks(t.proc))
 	}
 	stat := info.Sys().(*syscall.Stat_t)
 	for _, lock := range t.byInode[stat.Ino] {
 		// On btrfs and overlayfs, stat and /proc/locks name different devices.
-		if lock.device == stat.Dev || hasOpen(lock.pid, info) {
+		if lock.device == stat.Dev || hasOpen(t.proc, lock.pid, info) {
 			return lock.pid, true
 		}
 	}
 	return 0, false
 }
 
-// readLocks returns /proc/locks, perhaps with lines repeated. Each read gives
-// at most a page and goes on by line number, so a lock that ends between two
-// reads hides another. SQLite's end all the time, so a longer table is
-// read again, with the breaks in other places.
-func readLocks() string {
+// readLocks returns /proc/locks, perhaps with lines repeated. The kernel gives at
+// most a page to each read, and starts the next by line number, so a lock that is
+// released between two reads makes it skip a line. SQLite releases locks all the
+// time. A table of more than a page is therefore read several times, with the
+// breaks in different places.
+func readLocks(proc fs.FS) string {
 	const passes, longestLine = 3, 256
+	page := os.Getpagesize()
 	var table []byte
-	page := make([]byte, os.Getpagesize())
 	for pass := range passes {
-		file, err := os.Open("/proc/locks")
-		if err != nil {
-			break // without /proc there is no sign
-		}
-		for part := page[pass*len(page)/passes:]; ; part = page {
-			n, _ := file.Read(part)
-			if table = append(table, part[:n]...); n == 0 {
-				break
-			}
-		}
-		_ = file.Close() // it was only read
-		if len(table) < len(page)-longestLine {
+		table = append(table, readInPages(proc, "locks", page-pass*page/passes)...)
+		if len(table) < page-longestLine {
 			break
 		}
 	}
 	return string(table)
+}
+
+// readInPages reads a file with a first read of the given size, and whole pages after.
+func readInPages(proc fs.FS, name string, first int) (content []byte) {
+	file, err := proc.Open(name)
+	if err != nil {
+		return nil // without /proc, no lock can be seen
+	}
+	defer file.Close()
+	buf := make([]byte, os.Getpagesize())
+	for size := first; ; size = len(buf) {
+		n, _ := file.Read(buf[:size])
+		if n == 0 {
+			return content
+		}
+		content = append(content, buf[:n]...)
+	}
 }
 
 // parseLocks returns the exclusive flocks that are held, and not waited for.
@@ -88,75 +90,14 @@ func parseLocks(table string) map[uint64][]flock {
 	return locks
 }
 
-func hasOpen(pid int, file fs.FileInfo) bool {
-	for link, target := range descriptors(pid) {
-		if filepath.Base(target) == file.Name() {
-			if info, err := os.Stat(link); err == nil && os.SameFile(info, file) {
-				return true
-			}
+func hasOpen(proc fs.FS, pid int, file fs.FileInfo) bool {
+	for link, target := range descriptors(proc, pid) {
+		if filepath.Base(target) != file.Name() {
+			continue
+		}
+		if info, err := fs.Stat(proc, link); err == nil && os.SameFile(info, file) {
+			return true
 		}
 	}
 	return false
-}
-
-func findWriters(dir string) map[string]Holder {
-	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return nil
-	}
-	found := map[string]Holder{}
-	for _, name := range names("/proc") {
-		pid, err := strconv.Atoi(name)
-		if err != nil {
-			continue
-		}
-		for link, target := range descriptors(pid) {
-			if strings.HasPrefix(target, dir+"/") && writable(link) {
-				found[target] = Holder{PID: pid, Since: startTime(pid)}
-			}
-		}
-	}
-	return found
-}
-
-// writable reads a descriptor's mode, which /proc shows as its link's permissions.
-func writable(link string) bool {
-	info, err := os.Lstat(link)
-	return err == nil && info.Mode()&0o200 != 0
-}
-
-// descriptors yields the link and target of each, unless the process is another user's.
-func descriptors(pid int) iter.Seq2[string, string] {
-	return func(yield func(link, target string) bool) {
-		dir := "/proc/" + strconv.Itoa(pid) + "/fd/"
-		for _, fd := range names(dir) {
-			if target, err := os.Readlink(dir + fd); err == nil && !yield(dir+fd, target) {
-				return
-			}
-		}
-	}
-}
-
-func names(path string) []string {
-	dir, err := os.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(0) // a process may end meanwhile
-	return names
-}
-
-// startTime errs early by under a tick, and is zero when the process is gone.
-func startTime(pid int) time.Time {
-	const startField = 19 // counted from the one after the name, which may hold spaces
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	now := time.Now()
-	var uptime unix.Timespec
-	if len(fields) <= startField || unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) != nil {
-		return time.Time{}
-	}
-	ticks, _ := strconv.ParseInt(string(fields[startField]), 10, 64)
-	return now.Add(time.Duration(ticks)*clockTick - time.Duration(uptime.Nano()))
 }

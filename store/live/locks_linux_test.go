@@ -35,7 +35,7 @@ func TestLockOnAnotherDeviceCountsOnlyIfItsHolderHasTheFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	stat := info.Sys().(*syscall.Stat_t)
-	table := lockTable{byInode: map[uint64][]flock{stat.Ino: {{os.Getpid(), stat.Dev + 1}}}}
+	table := lockTable{proc: Proc(), byInode: map[uint64][]flock{stat.Ino: {{os.Getpid(), stat.Dev + 1}}}}
 	_, whileOpen := table.holder(file.Name(), info)
 	if err := file.Close(); err != nil {
 		t.Fatal(err)
@@ -68,7 +68,7 @@ func TestLocksAreSeenWhileOthersComeAndGo(t *testing.T) {
 		}
 	})
 	for range 20 {
-		if seen := len(OpenLocks(dir).All()); seen != held {
+		if seen := len(OpenLocks(Proc(), dir).All()); seen != held {
 			t.Fatalf("saw %d locks of %d", seen, held)
 		}
 	}

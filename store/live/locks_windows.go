@@ -8,7 +8,7 @@ import (
 )
 
 // lockTable asks about each file by reading it, which an exclusive lock forbids.
-type lockTable struct{}
+type lockTable struct{ proc fs.FS }
 
 func (lockTable) holder(path string, _ fs.FileInfo) (pid int, held bool) {
 	name, err := windows.UTF16PtrFromString(path)
@@ -27,5 +27,5 @@ func (lockTable) holder(path string, _ fs.FileInfo) (pid int, held bool) {
 	return 0, errors.Is(err, windows.ERROR_LOCK_VIOLATION)
 }
 
-// findWriters finds none, since Windows has no cheap list of others' handles.
-func findWriters(string) map[string]Holder { return nil }
+// FindWriters finds none, since Windows has no cheap list of others' handles.
+func FindWriters(fs.FS, string) map[string]Holder { return nil }

@@ -105,7 +105,7 @@ func BenchmarkPages(b *testing.B) {
 			})
 			b.Run("activity", func(b *testing.B) {
 				for b.Loop() {
-					must(NewCache().Activity(b.Context(), path))
+					must(Tail{}.Refresh(b.Context(), path))
 				}
 			})
 		})

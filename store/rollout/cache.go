@@ -28,10 +28,9 @@ const (
 type Cache struct {
 	longReads *semaphore.Weighted
 
-	mu         sync.Mutex
-	entries    map[string]*entry
-	uses       int64
-	activities map[string]knownActivity
+	mu      sync.Mutex
+	entries map[string]*entry
+	uses    int64
 }
 
 type entry struct {
@@ -46,9 +45,8 @@ type entry struct {
 // NewCache returns an empty Cache.
 func NewCache() *Cache {
 	return &Cache{
-		longReads:  semaphore.NewWeighted(maxLongReads),
-		entries:    make(map[string]*entry),
-		activities: make(map[string]knownActivity),
+		longReads: semaphore.NewWeighted(maxLongReads),
+		entries:   make(map[string]*entry),
 	}
 }
 

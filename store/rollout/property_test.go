@@ -41,6 +41,7 @@ func checkSteps(t *testing.T, path, text string, cuts func(from int) int) []full
 	cache := NewCache()
 	overwrite(t, path, "")
 	var got []fullTurn
+	var tail Tail
 	for from := 0; from < len(text); {
 		to := min(cuts(from), len(text))
 		appendTo(t, path, text[from:to])
@@ -49,7 +50,8 @@ func checkSteps(t *testing.T, path, text string, cuts func(from int) int) []full
 		if want := read(t, NewCache(), path, Transcript); !reflect.DeepEqual(want, got) {
 			t.Fatalf("after %d bytes (-at once +in steps):\n%s", to, cmp.Diff(want, got))
 		}
-		if want := must(NewCache().Activity(t.Context(), path)); want != must(cache.Activity(t.Context(), path)) {
+		tail = must(tail.Refresh(t.Context(), path))
+		if want := must(Tail{}.Refresh(t.Context(), path)); want.Unfinished != tail.Unfinished || !want.StartedAt.Equal(tail.StartedAt) {
 			t.Fatalf("after %d bytes the activity is not %v", to, want)
 		}
 	}

@@ -3,7 +3,7 @@
 //
 // [Cache.Open] returns a file's [History]. The first call makes one pass that notes
 // where each item's records lie; later calls read only what was appended, and a
-// page reads only its own records. [ReadHeader], [ReadSummary] and [Cache.Activity]
+// page reads only its own records. [ReadHeader], [ReadSummary] and [Tail.Refresh]
 // look at one end of a file and never index it.
 //
 // Every path may be given with or without ".zst". The plain file counts if both

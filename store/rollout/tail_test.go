@@ -10,8 +10,9 @@ import (
 // The time of every record that the helpers write.
 var recordTime = time.Date(2026, 3, 1, 10, 0, 0, 250e6, time.UTC)
 
-func TestActivityFollowsTheFile(t *testing.T) {
-	cache, path := NewCache(), write(t, meta())
+func TestTailFollowsTheFile(t *testing.T) {
+	var tail Tail
+	path := write(t, meta())
 	filler := output("c", strings.Repeat("x", 10*firstTail))
 	for i, step := range []struct {
 		appended   string
@@ -29,28 +30,32 @@ func TestActivityFollowsTheFile(t *testing.T) {
 		{started("t4"), true},
 	} {
 		appendTo(t, path, step.appended)
-		for _, c := range []*Cache{cache, NewCache()} {
-			got := must(c.Activity(t.Context(), path))
+		tail = must(tail.Refresh(t.Context(), path))
+		for _, got := range []Tail{tail, must(Tail{}.Refresh(t.Context(), path))} {
 			if got.Unfinished != step.unfinished || got.StartedAt.Equal(recordTime) != step.unfinished {
 				t.Errorf("step %d: %+v", i, got)
 			}
 		}
 	}
-	overwrite(t, path, meta()+exchange("t1"))
-	if must(cache.Activity(t.Context(), path)).Unfinished {
-		t.Error("unfinished after a rewrite")
+	for _, rewritten := range []string{meta() + exchange("t1"), meta() + exchange("t1") + strings.Repeat(filler, 5)} {
+		overwrite(t, path, meta()+filler+started("t5"))
+		before := must(tail.Refresh(t.Context(), path))
+		overwrite(t, path, rewritten+exchange("t2"))
+		if after := must(before.Refresh(t.Context(), path)); !before.Unfinished || after.Unfinished {
+			t.Errorf("around a rewrite: %+v, then %+v", before, after)
+		}
 	}
 }
 
-func TestActivityReadsOnlyTheTail(t *testing.T) {
+func TestTailReadsOnlyTheEnd(t *testing.T) {
 	path := write(t, meta()+started("t1")+completed("t1"))
-	// The hole stands for a turn's output, and takes no room on most file systems.
+	// The hole stands for a turn's output, and takes no space on most file systems.
 	must(0, os.Truncate(path, 3*maxTail))
 	appendTo(t, path, "\n"+agent("still working"))
 
 	ctx := &patience{Context: t.Context()}
 	ctx.left.Store(2.5 * maxTail / (128 << 10))
-	got, err := NewCache().Activity(ctx, path)
+	got, err := Tail{}.Refresh(ctx, path)
 	if err != nil || !got.Unfinished || !got.StartedAt.Equal(recordTime) {
 		t.Errorf("got %+v, %v", got, err)
 	}

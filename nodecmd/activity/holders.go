@@ -1,0 +1,101 @@
+package activity
+
+import (
+	"iter"
+	"maps"
+	"strconv"
+	"strings"
+	"time"
+
+	"codex-node/store"
+	"codex-node/store/live"
+	"codex-node/store/threads"
+)
+
+// firstLockingMinor is the first 0.x version of Codex known to lock the threads that
+// it has open.
+const firstLockingMinor = 154
+
+// Snapshot answers for many threads, and asks the system who holds what only once,
+// when it first needs to. It is for one request and one goroutine.
+type Snapshot struct {
+	tracker *Tracker
+	hosted  map[string]time.Time
+	locks   *live.Locks
+	writers map[string]live.Holder // by thread id
+}
+
+// Snapshot does not read anything yet.
+func (t *Tracker) Snapshot() *Snapshot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return &Snapshot{tracker: t, hosted: t.hosted}
+}
+
+// Holders maps each open thread, listed or not, to the process that has it open,
+// where the system tells.
+func (t *Tracker) Holders() map[string]int {
+	s := t.Snapshot()
+	held := s.loadWriters()
+	maps.Copy(held, s.loadLocks().All())
+	pids := map[string]int{}
+	for id, holder := range held {
+		if holder.PID > 0 {
+			pids[id] = holder.PID
+		}
+	}
+	return pids
+}
+
+// holders yields those who have a thread open, the cheapest to find first. Only a
+// Codex that takes no lock can share a thread with another.
+func (s *Snapshot) holders(thread *threads.Thread) iter.Seq[live.Holder] {
+	return func(yield func(live.Holder) bool) {
+		if holder, held := s.loadLocks().Holder(thread.ID); held {
+			yield(holder)
+			return
+		}
+		if since, hosted := s.hosted[thread.ID]; hosted && !yield(live.Holder{Since: since}) {
+			return
+		}
+		if !predatesLocks(thread) {
+			return
+		}
+		if holder, held := s.loadWriters()[thread.ID]; held {
+			yield(holder)
+		}
+	}
+}
+
+func (s *Snapshot) loadLocks() *live.Locks {
+	if s.locks == nil {
+		s.locks = live.OpenLocks(s.tracker.proc, s.tracker.home.Path(store.LocksDir))
+	}
+	return s.locks
+}
+
+func (s *Snapshot) loadWriters() map[string]live.Holder {
+	if s.writers == nil {
+		s.writers = map[string]live.Holder{}
+		for file, holder := range live.FindWriters(s.tracker.proc, s.tracker.home.Path(store.SessionsDir)) {
+			if id, _, ok := store.ParseRolloutName(file); ok {
+				s.writers[id] = holder
+			}
+		}
+	}
+	return s.writers
+}
+
+// predatesLocks reports whether a thread may have been made by a Codex that takes no locks.
+func predatesLocks(thread *threads.Thread) bool {
+	if thread.Paginated {
+		return false
+	}
+	major, rest, _ := strings.Cut(thread.CLIVersion, ".")
+	digits, _, _ := strings.Cut(rest, ".")
+	minor, err := strconv.Atoi(digits)
+	if err != nil {
+		return true
+	}
+	return major == "0" && minor < firstLockingMinor
+}
