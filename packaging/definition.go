@@ -1,8 +1,17 @@
 // Package packaging installs a command as a service of the system it runs on:
 // a systemd unit, a launchd agent or a Scheduled Task.
 //
-// Describe the command in a Definition, and hand it to a Service. Find reads an
-// installed one back. The folder also holds the release build's configuration.
+// Describe the command in a Definition, and hand it to a Service. Role.Find reads
+// an installed one back. The subpackages build on that: instance finds and runs
+// this computer's node, install has the service verbs, doctor checks the result,
+// and account changes user. The folder also holds the release build's configuration.
+//
+// kardianos/service asks systemd and launchd for a service's state, and loads,
+// unloads and removes a launchd agent. It does not write the definitions, because
+// it cannot give their text without installing it, which --dry-run and the test
+// for a changed definition need, and because it leaves %, $ and spaces in a unit
+// unescaped. On Windows it makes a system service, which cannot run as the user
+// without their password, so a Scheduled Task is used.
 package packaging
 
 import (
@@ -47,9 +56,10 @@ func (d Definition) command() []string { return append([]string{d.Program}, d.Ar
 
 func (d Definition) envNames() []string { return slices.Sorted(maps.Keys(d.Env)) }
 
-// check refuses the text that at least one of the formats has no way to spell.
-func (d Definition) check() error {
-	values := slices.AppendSeq(append(d.command(), d.Description, d.User), maps.Values(d.Env))
+// validate refuses the text that at least one of the formats has no way to spell.
+func (d Definition) validate() error {
+	values := append(d.command(), d.Description, d.User)
+	values = slices.AppendSeq(values, maps.Values(d.Env))
 	for _, value := range values {
 		if !utf8.ValidString(value) || strings.ContainsFunc(value, unwritable) {
 			return fmt.Errorf("a service definition cannot hold %q: it has a control character or is not UTF-8", value)

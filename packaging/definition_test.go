@@ -67,7 +67,7 @@ func FuzzDefinitions(f *testing.F) {
 	f.Add("ExecStart=\"/a\\\nb 'c")
 	f.Fuzz(func(t *testing.T, text string) {
 		_, _ = parseSystemdUnit(text) // must not panic
-		if d := definitionWith(text); d.check() == nil {
+		if d := definitionWith(text); d.validate() == nil {
 			checkReadsBack(t, d)
 		}
 	})

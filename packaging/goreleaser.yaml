@@ -4,6 +4,9 @@
 version: 2
 project_name: codex-node
 
+env:
+  - GOWORK=off # go mod vendor refuses to run in a workspace
+
 before:
   hooks:
     - rm -rf packaging/_build

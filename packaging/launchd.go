@@ -45,7 +45,7 @@ func launchdPlist(label, logFile string, d Definition) string {
 	return fmt.Sprintf(launchdTemplate, formatMark, xmlText(label), &args, &env, restartSeconds, stopSeconds, xmlText(logFile))
 }
 
-// xmlText escapes the text of an element. Definition.check has ruled out the
+// xmlText escapes the text of an element. Definition.validate has ruled out the
 // characters for which XML and HTML differ.
 func xmlText(text string) string { return html.EscapeString(text) }
 

@@ -7,11 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
+
+	"codex-node/packaging/account"
 )
 
 // ErrNotInstalled is Find's routine answer on a computer without the service.
-var ErrNotInstalled = errors.New("the service is not installed")
+var ErrNotInstalled = errors.New("not installed as a service")
 
 // Service is one named service, installed or not. Start, Stop and Restart
 // succeed whatever state an installed service is in.
@@ -20,6 +23,9 @@ type Service struct {
 	// System marks a service of the whole computer, which only root manages.
 	// Only Linux has one.
 	System bool
+	// Home is the home folder in which to look for another user's service, on
+	// Linux. It is empty for our own.
+	Home string
 }
 
 // Installed is a service and the definition that it has on disk.
@@ -37,13 +43,21 @@ func (i *Installed) Foreign() bool {
 	return i.Unreadable != nil || !strings.Contains(i.Text, formatMark)
 }
 
-// Find returns the user's own service of that name, or else the system's.
-func Find(name string) (*Installed, error) {
-	installed, err := Service{Name: name}.Read()
-	if errors.Is(err, ErrNotInstalled) && HasSystemServices {
-		return Service{Name: name, System: true}.Read()
+// Find returns the user's own service, or else the system's. It passes over a
+// system service that runs for someone else, unless root asks.
+func (r Role) Find() (*Installed, error) {
+	installed, err := Service{Name: r.Name}.Read()
+	if !errors.Is(err, ErrNotInstalled) || !HasSystemServices {
+		return installed, err
 	}
-	return installed, err
+	installed, err = Service{Name: r.Name, System: true}.Read()
+	if err != nil {
+		return nil, err
+	}
+	if !account.IsRoot() && installed.User != account.CurrentName() {
+		return nil, ErrNotInstalled
+	}
+	return installed, nil
 }
 
 // Read returns the installed definition, or ErrNotInstalled.
@@ -70,7 +84,7 @@ func (s Service) Read() (*Installed, error) {
 
 // Render returns the text that Install would write. It changes nothing.
 func (s Service) Render(d Definition) (string, error) {
-	if err := d.check(); err != nil {
+	if err := d.validate(); err != nil {
 		return "", err
 	}
 	return s.render(d)
@@ -87,23 +101,40 @@ func (s Service) Install(ctx context.Context, d Definition) error {
 	if err != nil {
 		return err
 	}
-	earlier := path + ".old"
-	err = os.Rename(path, earlier)
+	backup := path + ".old"
+	err = os.Rename(path, backup)
 	replacing := err == nil
 	if !replacing && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("replacing the service definition: %w", err)
 	}
-	if err := s.register(ctx, path, text); err != nil {
+	err = writeDefinition(path, text)
+	if err == nil {
+		err = s.register(ctx, path)
+	}
+	if err != nil {
 		_ = os.Remove(path) // it may never have been written
 		if replacing {
-			err = errors.Join(err, os.Rename(earlier, path))
+			err = errors.Join(err, os.Rename(backup, path))
 		}
 		return fmt.Errorf("installing the service: %w", err)
 	}
 	if replacing {
-		return os.Remove(earlier)
+		return os.Remove(backup)
 	}
 	return nil
+}
+
+// writeDefinition sets the mode whatever the umask is. The user of a system service
+// must be able to read what root wrote, and launchd ignores a file that the group may write.
+func writeDefinition(path, text string) error {
+	const mode = 0o644
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, []byte(text), mode); err != nil {
+		return err
+	}
+	return os.Chmod(path, mode)
 }
 
 // Uninstall stops the service and removes its definition.
@@ -126,3 +157,6 @@ func runTool(ctx context.Context, name string, args ...string) (string, error) {
 	}
 	return output, fmt.Errorf("%s %s: %w", name, strings.Join(args, " "), err)
 }
+
+// LingerCommand is how the user does what OutliveLogout was not allowed to.
+func LingerCommand() string { return "sudo loginctl enable-linger " + account.CurrentName() }

@@ -37,25 +37,16 @@ func (s Service) Reachable(ctx context.Context) error {
 	return err
 }
 
-func (s Service) register(_ context.Context, _, text string) error {
+// register only makes room for the log, since launchd reads the folder at each login.
+func (s Service) register(context.Context, string) error {
 	logFile, err := s.logFile()
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(logFile), 0o700); err != nil {
-		return err
-	}
-	if err := s.library(text).Install(); err != nil {
-		return err
-	}
-	path, err := s.path()
-	if err != nil {
-		return err
-	}
-	return os.Chmod(path, 0o644) // launchd ignores a file that the group may write
+	return os.MkdirAll(filepath.Dir(logFile), 0o700)
 }
 
-func (s Service) unregister(context.Context) error { return s.library("").Uninstall() }
+func (s Service) unregister(context.Context) error { return s.library().Uninstall() }
 
 // loaded matters because launchctl fails to load a job twice, or to unload an absent one.
 func (s Service) loaded(ctx context.Context) bool {
@@ -68,7 +59,7 @@ func (s Service) Start(ctx context.Context) error {
 	if s.loaded(ctx) {
 		return nil
 	}
-	return s.library("").Start()
+	return s.library().Start()
 }
 
 // Stop stops the service until the next login or Start.
@@ -76,5 +67,5 @@ func (s Service) Stop(ctx context.Context) error {
 	if !s.loaded(ctx) {
 		return nil
 	}
-	return s.library("").Stop()
+	return s.library().Stop()
 }

@@ -25,8 +25,12 @@ func (s Service) path() (string, error) {
 	if s.System {
 		return filepath.Join("/etc/systemd/system", s.unit()), nil
 	}
+	const userUnits = ".config/systemd/user"
+	if s.Home != "" {
+		return filepath.Join(s.Home, userUnits, s.unit()), nil
+	}
 	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".config/systemd/user", s.unit()), err
+	return filepath.Join(home, userUnits, s.unit()), err
 }
 
 // Logs returns the command that shows the service's log.
@@ -42,7 +46,7 @@ func (s Service) Reachable(ctx context.Context) error {
 	if _, err := exec.LookPath("systemctl"); err != nil {
 		return errors.New("this computer has no systemd; have its own service manager start the command that --dry-run prints")
 	}
-	if _, err := runTool(ctx, "systemctl", s.scope(), "show", "--property=Version"); err != nil {
+	if err := s.systemctl(ctx, "show", "--property=Version"); err != nil {
 		if s.System {
 			return fmt.Errorf("systemd does not answer (%w)", err)
 		}
@@ -52,47 +56,46 @@ func (s Service) Reachable(ctx context.Context) error {
 	return nil
 }
 
-func (s Service) scope() string {
+// systemctl runs one verb. kardianos/service has calls for these, but it discards
+// what systemctl prints, and so can only report a failure as "exit status 1".
+func (s Service) systemctl(ctx context.Context, verb string, args ...string) error {
+	scope := "--user"
 	if s.System {
-		return "--system"
+		scope = "--system"
 	}
-	return "--user"
+	_, err := runTool(ctx, "systemctl", append([]string{verb, scope}, args...)...)
+	return err
 }
 
-// explain gets the reason for a failed call of the library, which discards what
-// systemctl says, by asking systemctl for the same thing.
-func (s Service) explain(ctx context.Context, err error, verb string) error {
-	if err == nil {
-		return nil
+func (s Service) register(ctx context.Context, _ string) error {
+	if err := s.systemctl(ctx, "enable", s.unit()); err != nil {
+		return err
 	}
-	if _, ran := errors.AsType[*exec.ExitError](err); ran {
-		if _, reason := runTool(ctx, "systemctl", s.scope(), verb, s.unit()); reason != nil {
-			return reason
-		}
-	}
-	return fmt.Errorf("systemctl %s: %w", verb, err)
-}
-
-func (s Service) register(ctx context.Context, path, text string) error {
-	if err := s.library(text).Install(); err != nil {
-		return s.explain(ctx, err, "enable")
-	}
-	// Under root's umask the service's own user might be unable to read it back.
-	return os.Chmod(path, 0o644)
+	return s.systemctl(ctx, "daemon-reload")
 }
 
 func (s Service) unregister(ctx context.Context) error {
-	return s.explain(ctx, s.library("").Uninstall(), "disable")
+	if err := s.systemctl(ctx, "disable", s.unit()); err != nil {
+		return err
+	}
+	path, err := s.path()
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(path); err != nil {
+		return err
+	}
+	return s.systemctl(ctx, "daemon-reload")
 }
 
 // Start starts the service.
 func (s Service) Start(ctx context.Context) error {
-	return s.explain(ctx, s.library("").Start(), "start")
+	return s.systemctl(ctx, "start", s.unit())
 }
 
 // Stop stops the service until the next boot or Start.
 func (s Service) Stop(ctx context.Context) error {
-	err := s.explain(ctx, s.library("").Stop(), "stop")
+	err := s.systemctl(ctx, "stop", s.unit())
 	if err != nil && !s.Running(ctx) {
 		return nil // systemd will not stop a unit that it could not load
 	}
@@ -101,7 +104,7 @@ func (s Service) Stop(ctx context.Context) error {
 
 // Restart stops and starts the service.
 func (s Service) Restart(ctx context.Context) error {
-	return s.explain(ctx, s.library("").Restart(), "restart")
+	return s.systemctl(ctx, "restart", s.unit())
 }
 
 // OutlivesLogout reports whether the service starts at boot and survives logout

@@ -3,7 +3,6 @@ package packaging
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -69,26 +68,30 @@ func (s Service) schtasks(ctx context.Context, verb string, args ...string) erro
 	return err
 }
 
-func (s Service) register(ctx context.Context, path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+func (s Service) register(ctx context.Context, path string) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
 		return err
 	}
 	// schtasks reads anything but UTF-16 in the local code page.
-	wide, err := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\uFEFF"+text)))
+	wide, err := binary.Append(nil, binary.LittleEndian, utf16.Encode([]rune("\uFEFF"+string(text))))
 	if err != nil {
 		return err
 	}
 	widePath := path + ".utf16"
 	defer os.Remove(widePath)
-	if err := errors.Join(os.WriteFile(path, []byte(text), 0o600), os.WriteFile(widePath, wide, 0o600)); err != nil {
+	if err := os.WriteFile(widePath, wide, 0o600); err != nil {
 		return err
 	}
 	return s.schtasks(ctx, "/Create", "/XML", widePath, "/F")
 }
 
 func (s Service) unregister(ctx context.Context) error {
-	if err := s.schtasks(ctx, "/Delete", "/F"); err != nil && s.schtasks(ctx, "/Query") == nil {
-		return err
+	if err := s.schtasks(ctx, "/Delete", "/F"); err != nil {
+		// The failure does not matter if someone has deleted the task already.
+		if stillThere := s.schtasks(ctx, "/Query") == nil; stillThere {
+			return err
+		}
 	}
 	path, err := s.path()
 	if err != nil {

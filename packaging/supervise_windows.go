@@ -19,7 +19,7 @@ func Supervise(ctx context.Context, name string) error {
 	service := Service{Name: name}
 	installed, err := service.Read()
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	if installed.Unreadable != nil {
 		return installed.Unreadable

@@ -8,7 +8,7 @@ import (
 )
 
 // systemd refuses a program whose path has a quote or a backslash, however it is
-// escaped. The shell then takes the path as an argument and gives way to it.
+// escaped. The shell then takes the path as an argument and replaces itself with that program.
 var shellLauncher = []string{"/bin/sh", "-c", `exec "$0" "$@"`}
 
 func systemdUnit(d Definition) string {
@@ -58,7 +58,7 @@ func unitWord(text string) string {
 	if text != "" && !strings.ContainsAny(text, ` "'\;$%`) {
 		return text
 	}
-	return `"` + strings.ReplaceAll(doubled(doubled(text, `\`), "%"), `"`, `\"`) + `"`
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%").Replace(text) + `"`
 }
 
 func doubled(text, special string) string { return strings.ReplaceAll(text, special, special+special) }
@@ -99,24 +99,40 @@ func parseSystemdUnit(unit string) (Definition, error) {
 	return d, nil
 }
 
+// splitUnitWords splits at the blanks that are outside quotes, and takes the
+// character after a backslash as it is.
 func splitUnitWords(text string) []string {
-	var words []string
-	for text = strings.TrimLeft(text, " \t"); text != ""; text = strings.TrimLeft(text, " \t") {
-		var word []byte
-		var quote byte
-		for ; text != "" && (quote != 0 || text[0] != ' ' && text[0] != '\t'); text = text[1:] {
-			switch c := text[0]; {
-			case c == '\\' && len(text) > 1:
-				text = text[1:]
-				word = append(word, text[0])
-			case c == quote:
-				quote = 0
-			case quote == 0 && (c == '"' || c == '\''):
-				quote = c
-			default:
-				word = append(word, c)
+	var (
+		words  []string
+		word   []byte
+		inWord bool // a pair of quotes starts a word, though an empty one
+		quote  byte
+	)
+	for i := 0; i < len(text); i++ {
+		c := text[i]
+		isBlank := c == ' ' || c == '\t'
+		if isBlank && quote == 0 {
+			if inWord {
+				words = append(words, string(word))
 			}
+			word, inWord = nil, false
+			continue
 		}
+		inWord = true
+		isQuote := c == '"' || c == '\''
+		switch {
+		case c == '\\' && i+1 < len(text):
+			i++
+			word = append(word, text[i])
+		case isQuote && quote == 0:
+			quote = c
+		case c == quote:
+			quote = 0
+		default:
+			word = append(word, c)
+		}
+	}
+	if inWord {
 		words = append(words, string(word))
 	}
 	return words

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"codex-node/agent/control"
+	"codex-node/packaging/instance"
 	"codex-node/pty"
 	"codex-node/pty/screen"
 )
@@ -31,7 +32,7 @@ var detachKeys = func() (forms [][]byte) {
 
 var errDetached = errors.New("detached")
 
-func newAttachCommand(where *places) *cobra.Command {
+func newAttachCommand(named *instance.Named) *cobra.Command {
 	return &cobra.Command{
 		Use:   "attach THREAD",
 		Short: "Open the node's terminal for a thread, here",
@@ -42,13 +43,14 @@ Ctrl-\ detaches and leaves Codex running, so the sidebar can pick it up.
 Otherwise attach exits with Codex's status. THREAD is an id or a unique prefix.`,
 		Example:           "  codex-node attach 01a2d658-f6",
 		Args:              oneThread,
-		ValidArgsFunction: where.completeThread,
+		ValidArgsFunction: completeThread(named),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			thread := args[0]
-			if err := where.followService(); err != nil {
+			places := named.WithVariables().Places()
+			if err := rerunAsServiceUser(places); err != nil {
 				return err
 			}
-			dir, err := where.stateDir()
+			dir, err := places.StateDir()
 			if err != nil {
 				return err
 			}
@@ -87,7 +89,7 @@ func attach(ctx context.Context, stateDir, thread string) (pty.Exit, error) {
 	defer stop()
 	ctx, leave := context.WithCancelCause(ctx)
 	defer leave(nil)
-	changes, restoreWindow := takeWindow()
+	changes, restoreWindow := watchWindow()
 	defer restoreWindow()
 	cooked, err := term.MakeRaw(keyboard)
 	if err != nil {

@@ -10,9 +10,9 @@ import (
 // sizePoll stands in for a signal: a console reports a new size only among its input records.
 const sizePoll = 200 * time.Millisecond
 
-// takeWindow has the console obey escape sequences, and returns a channel that is
+// watchWindow has the console obey escape sequences, and returns a channel that is
 // ready when the window may have a new size.
-func takeWindow() (changes <-chan time.Time, restore func()) {
+func watchWindow() (changes <-chan time.Time, restore func()) {
 	console := windows.Handle(os.Stdout.Fd())
 	var mode uint32
 	// The caller has checked that this is a console.

@@ -7,14 +7,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"codex-node/agent"
+	"codex-node/agent/config"
 	"codex-node/agent/state"
 	"codex-node/nodecmd"
 )
 
 // addLinkFlags adds the link and surface flags of `run` and `install`. The
 // function that it returns tells which were given.
-func addLinkFlags(cmd *cobra.Command) func() (agent.Choices, error) {
+func addLinkFlags(cmd *cobra.Command) func() (config.Choices, error) {
 	f := cmd.Flags()
 	f.SortFlags = false
 	var (
@@ -35,13 +35,21 @@ func addLinkFlags(cmd *cobra.Command) func() (agent.Choices, error) {
 	)
 	_ = cmd.RegisterFlagCompletionFunc("commands", cobra.FixedCompletions(nodecmd.Names(), cobra.ShellCompDirectiveNoFileComp))
 
-	return func() (agent.Choices, error) {
-		c := agent.Choices{
-			Pair: given(f, "pair", pair), Host: given(f, "host", host), Port: given(f, "port", port), TLS: given(f, "tls", tls),
-			Fingerprint: given(f, "tls-fingerprint", fingerprint), ContextPath: given(f, "context-path", contextPath),
-			Relay: given(f, "relay", relay), AllowPlaintext: given(f, "allow-plaintext", plaintext),
-			DisplayName: given(f, "display-name", displayName), Commands: given(f, "commands", commands),
-			AllCommands: given(f, "all-commands", all), ReadOnly: given(f, "read-only", readOnly), KeepDetached: given(f, "keep-detached", keep),
+	return func() (config.Choices, error) {
+		c := config.Choices{
+			Pair:           given(f, "pair", pair),
+			Host:           given(f, "host", host),
+			Port:           given(f, "port", port),
+			TLS:            given(f, "tls", tls),
+			Fingerprint:    given(f, "tls-fingerprint", fingerprint),
+			ContextPath:    given(f, "context-path", contextPath),
+			Relay:          given(f, "relay", relay),
+			AllowPlaintext: given(f, "allow-plaintext", plaintext),
+			DisplayName:    given(f, "display-name", displayName),
+			Commands:       given(f, "commands", commands),
+			AllCommands:    given(f, "all-commands", all),
+			ReadOnly:       given(f, "read-only", readOnly),
+			KeepDetached:   given(f, "keep-detached", keep),
 		}
 		switch {
 		case *noTLS && *tls:
@@ -56,6 +64,7 @@ func addLinkFlags(cmd *cobra.Command) func() (agent.Choices, error) {
 	}
 }
 
+// given returns value if the flag was on the command line, and otherwise nil.
 func given[T any](flags *pflag.FlagSet, name string, value *T) *T {
 	if !flags.Changed(name) {
 		return nil

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"codex-node/packaging"
 )
 
 // exitStatus ends the program with that status. Whoever returns it has already
@@ -31,8 +33,9 @@ func main() {
 	}
 }
 
-// stopSignals leaves out the hang-up under nohup. It is still caught, or each
-// Codex would inherit the ignoring and sit out the end of its terminal.
+// stopSignals returns the signals that stop the program. Under nohup SIGHUP is not
+// one of them. It is then caught and discarded rather than left ignored, because
+// each Codex would inherit that, and go on running after its terminal was closed.
 func stopSignals() []os.Signal {
 	if signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
@@ -56,13 +59,22 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	where := addPlaceFlags(root)
+	named := addPlaceFlags(root)
 	root.AddCommand(
-		newRunCommand(where), newAttachCommand(where),
-		newThreadsCommand(where), newShowCommand(where),
-		newStatusCommand(where), newDoctorCommand(where),
-		newRelayCommand(where), newVersionCommand(),
+		newRunCommand(named),
+		newInstallCommand(named),
+		newUninstallCommand(packaging.Node, named),
+		newStartCommand(packaging.Node, named),
+		newStopCommand(packaging.Node, named),
+		newRestartCommand(packaging.Node, named),
+		newStatusCommand(named),
+		newDoctorCommand(named),
+		newThreadsCommand(named),
+		newShowCommand(named),
+		newAttachCommand(named),
+		newRelayCommand(named),
+		newVersionCommand(),
+		newSuperviseCommand(),
 	)
-	root.AddCommand(newServiceCommands(where)...)
 	return root
 }

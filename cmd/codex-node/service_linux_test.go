@@ -20,8 +20,8 @@ import (
 	"codex-node/agent/gatewaytest"
 )
 
-// scriptPatience only keeps a broken script from hanging.
-const scriptPatience = 2 * time.Minute
+// scriptTimeout only keeps a broken script from hanging.
+const scriptTimeout = 2 * time.Minute
 
 // TestServiceScripts runs the service verbs against a stand-in Gateway, and a
 // stand-in systemctl that really starts the node.
@@ -50,7 +50,7 @@ func TestServiceScripts(t *testing.T) {
 		"open-terminal": (*scriptGateway).openTerminal, "await": (*scriptGateway).await,
 	} {
 		params.Cmds[name] = func(ts *testscript.TestScript, _ bool, args []string) {
-			ctx, cancel := context.WithTimeout(context.Background(), scriptPatience)
+			ctx, cancel := context.WithTimeout(context.Background(), scriptTimeout)
 			defer cancel()
 			command(ts.Value(scriptGatewayKey{}).(*scriptGateway), ctx, ts, args)
 		}

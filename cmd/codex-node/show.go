@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -9,6 +8,8 @@ import (
 
 	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/render"
+	"codex-node/nodecmd/render/console"
+	"codex-node/packaging/instance"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 	pageSize = 100
 )
 
-func newShowCommand(where *places) *cobra.Command {
+func newShowCommand(named *instance.Named) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "show THREAD",
@@ -31,39 +32,40 @@ An item is one message, command, file change or the like.`,
   codex-node show 01a2d658-98ac --limit 5     how it ended
   codex-node show 01a2d658-98ac --all | less  all of a long one`,
 		Args:              oneThread,
-		ValidArgsFunction: where.completeThread,
+		ValidArgsFunction: completeThread(named),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	amount := addAmountFlags(cmd, "items", defaultItems)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		most, err := amount.most(cmd)
+		limit, err := amount.resolve(cmd)
 		if err != nil {
 			return err
 		}
-		return where.withCatalog(func(threads *catalog.Catalog) error {
-			id, err := threads.Resolve(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			items, more, err := newestItems(cmd.Context(), threads, id, most, asJSON)
-			if err != nil {
-				return err
-			}
-			out := newConsole(cmd.OutOrStdout())
-			switch {
-			case asJSON:
-				err = printJSONArray(out, items)
-			case len(items) == 0:
-				cmd.PrintErrln("This thread has no turns yet.")
-			default:
-				out.printTranscript(items)
-			}
-			if err = cmp.Or(err, out.Flush()); err == nil && more {
-				amount.noteMore(cmd)
-			}
+		places := named.WithVariables().Places()
+		if err := rerunAsServiceUser(places); err != nil {
 			return err
-		})
+		}
+		home, err := openCatalog(places)
+		if err != nil {
+			return err
+		}
+		defer home.Close()
+		id, err := home.Resolve(cmd.Context(), args[0])
+		if err != nil {
+			return printableError(err)
+		}
+		items, more, err := newestItems(cmd.Context(), home, id, limit, asJSON)
+		if err != nil {
+			return printableError(err)
+		}
+		if err := printItems(cmd, items, asJSON); err != nil {
+			return err
+		}
+		if more {
+			amount.noteMore(cmd)
+		}
+		return nil
 	}
 	return cmd
 }
@@ -71,11 +73,12 @@ An item is one message, command, file change or the like.`,
 // newestItems returns the end of a transcript, oldest first, and whether more
 // came before. All of it is held until the oldest is known, so unless whole is set
 // an item keeps only its layout.
-func newestItems(ctx context.Context, threads *catalog.Catalog, id string, most int, whole bool) (items []catalog.TranscriptItem, more bool, err error) {
+func newestItems(ctx context.Context, home *catalog.Catalog, id string, limit int, whole bool) (items []catalog.TranscriptItem, more bool, err error) {
 	query := catalog.HistoryQuery{ThreadID: id}
-	for more = true; more && len(items) < most; more = query.Cursor != "" {
-		query.Limit = min(most-len(items), pageSize)
-		page, err := threads.Transcript(ctx, query)
+	more = true
+	for more && len(items) < limit {
+		query.Limit = min(limit-len(items), pageSize)
+		page, err := home.Transcript(ctx, query)
 		if err != nil {
 			return nil, false, err
 		}
@@ -86,7 +89,24 @@ func newestItems(ctx context.Context, threads *catalog.Catalog, id string, most 
 			items = append(items, item)
 		}
 		query.Cursor = page.NextCursor
+		more = page.NextCursor != ""
 	}
 	slices.Reverse(items)
 	return items, more, nil
+}
+
+func printItems(cmd *cobra.Command, items []catalog.TranscriptItem, asJSON bool) error {
+	out := console.New(cmd.OutOrStdout())
+	if asJSON {
+		return console.PrintJSONArray(out, items)
+	}
+	if len(items) == 0 {
+		cmd.PrintErrln("This thread has no turns yet.")
+	}
+	docs := make([]render.Doc, len(items))
+	for i, item := range items {
+		docs[i] = item.Doc
+	}
+	out.PrintTranscript(docs)
+	return out.Flush()
 }

@@ -6,18 +6,19 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"codex-node/agent"
 	"codex-node/agent/control"
+	"codex-node/nodecmd/render/console"
+	"codex-node/packaging"
+	"codex-node/packaging/instance"
 )
 
 // statusLabelColumns fits the longest label.
 const statusLabelColumns = 12
 
-func newStatusCommand(where *places) *cobra.Command {
+func newStatusCommand(named *instance.Named) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "status",
@@ -27,24 +28,25 @@ its terminals and its last error. The exit status is 1 if no node is running.`,
 		Example: "  codex-node status\n  codex-node status --json | jq -r .state",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := where.followService(); err != nil {
+			places := named.WithVariables().Places()
+			if err := rerunAsServiceUser(places); err != nil {
 				return err
 			}
-			dir, err := where.stateDir()
+			dir, err := places.StateDir()
 			if err != nil {
 				return err
 			}
-			out := newConsole(cmd.OutOrStdout())
+			out := console.New(cmd.OutOrStdout())
 			status, err := control.Status(cmd.Context(), dir)
 			switch {
 			case errors.Is(err, control.ErrNotRunning):
-				return reportNotRunning(out, where, asJSON)
+				return reportNotRunning(out, places.Named.Service(), asJSON)
 			case err != nil:
 				return err
 			case asJSON:
-				return out.printJSON(status)
+				return out.PrintJSON(status)
 			}
-			out.printStatus(status, time.Now())
+			printStatus(out, status, time.Now())
 			return out.Flush()
 		},
 	}
@@ -52,72 +54,49 @@ its terminals and its last error. The exit status is 1 if no node is running.`,
 	return cmd
 }
 
-func reportNotRunning(out *console, where *places, asJSON bool) error {
+func reportNotRunning(out *console.Console, installed *packaging.Installed, asJSON bool) error {
 	fix := "install it with codex-node install, or try it with codex-node run"
-	if installed := where.installedService(); installed != nil {
-		fix = startFix(installed)
+	if installed != nil {
+		fix = packaging.Node.StartAdvice(installed)
 	}
 	if !asJSON {
 		return errors.New("the node is not running; " + fix)
 	}
-	return cmp.Or[error](out.printJSON(struct {
+	notRunning := struct {
 		State string `json:"state"`
 		Fix   string `json:"fix"`
-	}{"not-running", fix}), exitStatus(1))
-}
-
-func (c *console) printJSON(value any) error {
-	encoded, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.WithIndent("  "))
-	if err != nil {
+	}{"not-running", fix}
+	if err := out.PrintJSON(notRunning); err != nil {
 		return err
 	}
-	c.printEscaped(append(encoded, '\n'))
-	return c.Flush()
+	return exitStatus(1)
 }
 
-// describeLink says in a few words why the node is usable or not.
-func describeLink(status agent.Status) string {
-	switch status.State {
-	case agent.Ready:
-		return "connected and usable"
-	case agent.AwaitingDeviceApproval:
-		return "waiting for approval 1 of 2, of this device"
-	case agent.AwaitingCommandApproval:
-		return "connected, but waiting for approval 2 of 2, of this node's commands"
-	case agent.Refused:
-		return "refused (" + status.LastError + ")"
-	case agent.Connecting:
-		if status.LastError != "" {
-			return "not connected (" + status.LastError + ")"
-		}
-	}
-	return string(status.State)
-}
-
-func (c *console) printStatus(status agent.Status, now time.Time) {
-	rows := func(label string, colour ink, values ...string) {
+func printStatus(out *console.Console, status agent.Status, now time.Time) {
+	rows := func(label string, style console.Style, values ...string) {
 		for _, value := range values {
-			c.print(c.paint(faint, padded(label, statusLabelColumns)), c.paint(colour, safeLine(value)), "\n")
+			out.Print(out.Styled(console.Faint, console.Pad(label, statusLabelColumns)))
+			out.Print(out.Styled(style, console.SafeLine(value)), "\n")
 			label = ""
 		}
 	}
-	colour := yellow
+	style := console.Yellow
 	if status.State == agent.Ready {
-		colour = green
+		style = console.Green
 	}
-	rows("Link", colour, describeLink(status))
+	rows("Link", style, instance.DescribeLink(status))
 	if status.Fix != "" {
-		rows("Next", bold, status.Fix)
+		rows("Next", console.Bold, status.Fix)
 	}
-	rows("Since", noInk, relativeTime(status.Since, now))
+	rows("Since", console.Plain, console.RelativeTime(status.Since, now))
 	if status.GatewayVersion != "" {
 		status.Gateway += ", version " + status.GatewayVersion
 	}
-	rows("Gateway", noInk, status.Gateway)
-	rows("Node", noInk, status.NodeID)
-	rows("Version", noInk, status.Version)
-	rows("Commands", noInk, status.Commands...)
-	rows("Unapproved", yellow, status.Unconfirmed...)
+	rows("Gateway", console.Plain, status.Gateway)
+	rows("Node", console.Plain, status.NodeID)
+	rows("Version", console.Plain, status.Version)
+	rows("Commands", console.Plain, status.Commands...)
+	rows("Unapproved", console.Yellow, status.Unconfirmed...)
 
 	var terminals []string
 	for _, terminal := range status.Terminals {
@@ -125,15 +104,15 @@ func (c *console) printStatus(status agent.Status, now time.Time) {
 		if terminal.Viewer != "" {
 			viewer = "open through " + terminal.Viewer
 		}
-		terminals = append(terminals, fmt.Sprintf("%s, %s, started %s", cmp.Or(terminal.Thread, "a new thread"), viewer, relativeTime(terminal.Started, now)))
+		terminals = append(terminals, fmt.Sprintf("%s, %s, started %s", cmp.Or(terminal.Thread, "a new thread"), viewer, console.RelativeTime(terminal.Started, now)))
 	}
 	if terminals == nil {
 		terminals = []string{"none"}
 	}
-	rows("Terminals", noInk, terminals...)
+	rows("Terminals", console.Plain, terminals...)
 	if status.LastError == "" {
-		rows("Last error", noInk, "none")
+		rows("Last error", console.Plain, "none")
 	} else {
-		rows("Last error", noInk, relativeTime(status.LastErrorAt, now)+": "+status.LastError)
+		rows("Last error", console.Plain, console.RelativeTime(status.LastErrorAt, now)+": "+status.LastError)
 	}
 }

@@ -1,5 +1,0 @@
-package main
-
-// refuseOthersFolder has nothing to refuse on Windows, where a new file takes its
-// rights from its folder and not from whoever made it.
-func refuseOthersFolder(string) error { return nil }

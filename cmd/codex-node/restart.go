@@ -1,0 +1,20 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"codex-node/packaging"
+	"codex-node/packaging/instance"
+)
+
+func newRestartCommand(role packaging.Role, named *instance.Named) *cobra.Command {
+	return &cobra.Command{
+		Use:     "restart",
+		Short:   "Stop and start the installed " + role.Noun,
+		Example: "  " + role.Command(nil, "restart"),
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return newInstaller(cmd, role, named).Restart(cmd.Context())
+		},
+	}
+}

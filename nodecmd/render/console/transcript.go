@@ -1,0 +1,161 @@
+package console
+
+import (
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"codex-node/nodecmd/render"
+	"codex-node/store/text"
+)
+
+// Only our own words start a line. Whatever the transcript holds comes after one
+// of these margins, so that it cannot pass for a heading or a command.
+const (
+	indent        = "  "
+	bullet        = "• "
+	codeMargin    = "  │ "
+	commandMargin = "$ "
+	continuation  = "> "
+)
+
+const (
+	// minTextColumns is the least room that text gets, however narrow the terminal.
+	minTextColumns = 8
+	tabSpaces      = "    "
+)
+
+var speakers = map[string]styledText{
+	render.UserMessage:  {bold(Cyan), "You"},
+	render.AgentMessage: {bold(Green), "Codex"},
+	render.Reasoning:    {Faint, "Thinking"},
+}
+
+var spanStyles = map[render.Style]Style{
+	render.Words:   Faint,
+	render.Title:   Bold,
+	render.Alert:   bold(Red),
+	render.Literal: Plain,
+}
+
+var diffStyles = map[byte]Style{'+': Green, '-': Red, '@': Cyan}
+
+// PrintTranscript prints items with an empty line between them.
+func (c *Console) PrintTranscript(items []render.Doc) {
+	for i, item := range items {
+		if i > 0 {
+			c.Print("\n")
+		}
+		c.printItem(item)
+	}
+}
+
+func (c *Console) printItem(doc render.Doc) {
+	speaker, spoken := speakers[doc.Type]
+	if spoken {
+		c.Print(c.Styled(speaker.style, speaker.text), "\n")
+	}
+	for i, block := range doc.Blocks {
+		switch block.Kind {
+		case render.Line:
+			isHeading := i == 0 || block.Spans[0].Style == render.Title
+			if isHeading && !spoken {
+				c.printSpans(bullet, block.Spans)
+			} else {
+				c.printSpans(indent, block.Spans)
+			}
+		case render.Code:
+			if block.Language == "sh" {
+				c.printCommand(block.Text)
+			} else {
+				c.printCode(block)
+			}
+		case render.Prose:
+			style := Plain
+			if doc.Type == render.Reasoning {
+				style = Faint
+			}
+			c.printProse(block.Text, style)
+		}
+	}
+}
+
+func (c *Console) printSpans(margin string, spans []render.Span) {
+	var parts []string
+	for _, span := range spans {
+		parts = append(parts, c.Styled(spanStyles[span.Style], span.Text))
+	}
+	for _, line := range c.wrapWords(strings.Join(parts, " "), margin) {
+		c.printLine(margin, Plain, line)
+		margin = indent
+	}
+}
+
+// printProse prints Markdown as it was written.
+func (c *Console) printProse(markdown string, style Style) {
+	markdown = text.WithoutBidi(text.Plain(markdown))
+	for paragraph := range strings.SplitSeq(strings.Trim(markdown, "\n"), "\n") {
+		for _, line := range c.wrapWords(paragraph, indent) {
+			c.printLine(indent, style, line)
+		}
+	}
+}
+
+func (c *Console) printCommand(command string) {
+	margin := commandMargin
+	for source := range strings.SplitSeq(command, "\n") {
+		for _, line := range c.wrapExactly(source, margin) {
+			c.printLine(margin, Bold, line)
+			margin = indent
+		}
+		margin = continuation
+	}
+}
+
+func (c *Console) printCode(block render.Block) {
+	for source := range strings.SplitSeq(block.Text, "\n") {
+		style := Plain
+		if block.Language == "diff" && source != "" {
+			style = diffStyles[source[0]]
+		}
+		for _, line := range c.wrapExactly(source, codeMargin) {
+			c.printLine(codeMargin, style, line)
+		}
+	}
+}
+
+func (c *Console) printLine(margin string, style Style, line string) {
+	marginStyle := Plain
+	if margin == codeMargin {
+		marginStyle = Faint
+	}
+	if line == "" {
+		margin = strings.TrimRight(margin, " ")
+	}
+	c.Print(c.Styled(marginStyle, margin), c.Styled(style, line), "\n")
+}
+
+// wrapWords breaks a line between words, to fit a terminal after the margin.
+func (c *Console) wrapWords(line, margin string) []string {
+	if !c.IsTerminal() {
+		return []string{line}
+	}
+	line = strings.ReplaceAll(line, "\t", tabSpaces)
+	// Wrap can leave a line too long, after a run of spaces or hyphens. The terminal
+	// would then break it, and start the rest without a margin.
+	return c.wrapExactly(ansi.Wrap(line, c.textColumns(margin), ""), margin)
+}
+
+// wrapExactly breaks a line at the terminal's edge, and keeps every space. It is
+// for commands and their output, in which spaces and hyphens have a meaning.
+func (c *Console) wrapExactly(line, margin string) []string {
+	if !c.IsTerminal() {
+		return []string{line}
+	}
+	line = strings.ReplaceAll(line, "\t", tabSpaces)
+	return strings.Split(ansi.Hardwrap(line, c.textColumns(margin), true), "\n")
+}
+
+func (c *Console) textColumns(margin string) int {
+	return max(c.columns-ansi.StringWidth(margin), minTextColumns)
+}

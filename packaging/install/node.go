@@ -1,0 +1,194 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"codex-node/agent"
+	"codex-node/agent/config"
+	"codex-node/agent/control"
+	"codex-node/agent/state"
+	"codex-node/nodecmd/render/console"
+	"codex-node/nodecmd/upload"
+	"codex-node/packaging"
+	"codex-node/packaging/account"
+	"codex-node/packaging/instance"
+)
+
+// NodeOptions are what the node's install verb is given.
+type NodeOptions struct {
+	Options
+	Choices config.Choices
+	Secrets config.Secrets
+	// Version is this program's. A service that runs another is restarted.
+	Version string
+}
+
+// nodeInstallation is an installation of the node.
+type nodeInstallation struct {
+	*installation
+	node     NodeOptions
+	stateDir string
+	saved    state.Saved    // as it was before
+	settings state.Settings // as they will be
+}
+
+// InstallNode pairs in the foreground, then installs and starts the node's service.
+// A service that is already as it should be is not restarted.
+func (i Installer) InstallNode(ctx context.Context, o NodeOptions) error {
+	common, err := i.begin(o.Options)
+	if err != nil {
+		return err
+	}
+	in := &nodeInstallation{installation: common, node: o}
+	if err := in.readState(); err != nil {
+		return err
+	}
+	if err := in.define(); err != nil {
+		return err
+	}
+	if err := in.render(); err != nil || o.DryRun {
+		return err
+	}
+	if err := in.checkObstacles(ctx); err != nil {
+		return err
+	}
+	for _, warning := range in.warnings {
+		in.warn("%s", warning)
+	}
+	if in.replacesEarlier() || !in.alreadyServing(ctx) {
+		if err := in.checkTerminals(ctx); err != nil {
+			return err
+		}
+		if err := in.stopEarlier(ctx); err != nil {
+			return in.abort(ctx, err)
+		}
+		if err := in.pair(ctx); err != nil {
+			return in.abort(ctx, err)
+		}
+	}
+	if err := in.installAndStart(ctx); err != nil {
+		return err
+	}
+	return i.reportNode(ctx, in.definition, in.places.User)
+}
+
+// readState reads the saved settings, and works out what the flags make of them.
+func (in *nodeInstallation) readState() (err error) {
+	in.stateDir, err = in.places.OwnStateDir()
+	if err != nil {
+		return err
+	}
+	in.saved, err = state.Read(in.stateDir)
+	// Anyone may preview another user's service. A real install meets the refusal again when it pairs.
+	if err != nil && !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	in.settings, err = in.node.Choices.Preview(in.saved.Settings)
+	return err
+}
+
+// alreadyServing reports whether the service runs just as pairing would leave it.
+func (in *nodeInstallation) alreadyServing(ctx context.Context) bool {
+	if in.node.Choices.Pair != nil || !sameSettings(in.settings, in.saved.Settings) {
+		return false
+	}
+	given, saved := in.node.Secrets, in.saved.Credentials()
+	sameAccess := given.AccessClientID == saved.AccessClientID && given.AccessClientSecret == saved.AccessClientSecret
+	if given.AccessClientID != "" && !sameAccess {
+		return false
+	}
+	status, err := control.Status(ctx, in.stateDir)
+	if err != nil || status.State != agent.Ready || status.Version != in.node.Version {
+		return false
+	}
+	return in.earlierIsRunning(ctx) // or else the answer came from a node in the foreground
+}
+
+// checkTerminals refuses a restart that would end terminals, unless it is forced.
+func (in *nodeInstallation) checkTerminals(ctx context.Context) error {
+	if in.Force || !in.earlierIsRunning(ctx) {
+		return nil
+	}
+	dir, err := in.serviceStateDir(in.earlier.Definition, in.places.User)
+	if err != nil {
+		return err
+	}
+	status, err := control.Status(ctx, dir)
+	if err != nil || len(status.Terminals) == 0 {
+		return nil // a node that does not answer can only gain by a restart
+	}
+	return fmt.Errorf("the node must be restarted, but that would end its open terminals (%d); --force restarts it all the same", len(status.Terminals))
+}
+
+// serviceStateDir returns the state folder that a service uses. A definition
+// that was edited by hand may not name one.
+func (i Installer) serviceStateDir(d packaging.Definition, user *account.Account) (string, error) {
+	if dir := d.Flag("--state-dir"); dir != "" {
+		return instance.Places{Defaults: d, User: user}.StateDir()
+	}
+	return instance.Places{Named: i.Named, User: user}.StateDir()
+}
+
+// reportNode waits for the node that was just started, and says whether it is usable.
+func (i Installer) reportNode(ctx context.Context, running packaging.Definition, user *account.Account) error {
+	dir, err := i.serviceStateDir(running, user)
+	if err != nil {
+		return err
+	}
+	status, err := awaitFirstAttempt(ctx, dir)
+	if err != nil {
+		service := packaging.Service{Name: i.Role.Name, System: running.User != ""}
+		return fmt.Errorf("the service was started, but %w; run codex-node doctor, or read its log: %s", err, service.Logs())
+	}
+	if status.State == agent.Ready {
+		i.say("The node is usable: its threads are in the sidebar of %s.", status.Gateway)
+	} else {
+		i.say("The node is running but not usable yet: %s.", console.SafeLine(instance.DescribeLink(status)))
+	}
+	if status.Fix != "" {
+		i.say("Next: %s", console.SafeLine(status.Fix))
+	}
+	if status.State != agent.Ready {
+		return ErrNotUsable
+	}
+	return nil
+}
+
+// awaitFirstAttempt waits until a starting node has heard from the Gateway, or failed to.
+func awaitFirstAttempt(ctx context.Context, stateDir string) (agent.Status, error) {
+	deadline := time.Now().Add(startTimeout)
+	for {
+		status, err := control.Status(ctx, stateDir)
+		attempted := status.State != agent.Connecting || status.LastError != ""
+		if err == nil && attempted {
+			return status, nil
+		}
+		if time.Now().After(deadline) {
+			return status, err
+		}
+		select {
+		case <-time.After(pollInterval):
+		case <-ctx.Done():
+			return status, errors.New("the wait for it was interrupted")
+		}
+	}
+}
+
+func purgeNode(places instance.Places) error {
+	dir, err := places.StateDir()
+	if err != nil {
+		return err
+	}
+	if err := state.Purge(dir); err != nil {
+		return err
+	}
+	control.Remove(dir)
+	err = upload.Purge(instance.UploadDir(dir))
+	_ = os.Remove(dir) // it stays if it holds anything else, such as a relay's certificate
+	return err
+}

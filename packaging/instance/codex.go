@@ -1,0 +1,32 @@
+package instance
+
+import (
+	"os/exec"
+	"path/filepath"
+	"runtime"
+)
+
+// FindCodex returns the first codex in the folders, or "". It is exec.LookPath
+// with a PATH other than our own.
+func FindCodex(dirs []string) string {
+	for _, dir := range dirs {
+		if path, err := exec.LookPath(filepath.Join(dir, "codex")); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// IsProgram reports whether path is a file that we could run.
+func IsProgram(path string) bool {
+	_, err := exec.LookPath(path)
+	return err == nil
+}
+
+// CodexFlag is what to add to an install command to name the codex of the user's shell.
+func CodexFlag() string {
+	if runtime.GOOS == "windows" {
+		return "--codex codex"
+	}
+	return `--codex "$(command -v codex)"` // this works through sudo too, which drops PATH
+}

@@ -1,0 +1,94 @@
+package instance
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+
+	"codex-node/agent"
+	"codex-node/agent/config"
+	"codex-node/agent/control"
+	"codex-node/agent/state"
+	"codex-node/nodecmd"
+)
+
+// Options are all that one run of the node is given.
+type Options struct {
+	Places  Places
+	Choices config.Choices
+	Secrets config.Secrets
+	Version string
+	Log     *slog.Logger
+	// OnChange, if set, is told of each change in the link's status.
+	OnChange func(agent.Status)
+	// AfterInvoke, if set, is called when a request from the Gateway is over.
+	AfterInvoke func()
+}
+
+// Run saves the choices, then serves the Gateway and the local verbs until ctx ends.
+func Run(ctx context.Context, o Options) error {
+	codexHome, err := o.Places.OwnCodexHome()
+	if err != nil {
+		return err
+	}
+	sqliteHome, err := o.Places.SQLiteHome()
+	if err != nil {
+		return err
+	}
+	stateDir, err := o.Places.OwnStateDir()
+	if err != nil {
+		return err
+	}
+	folder, err := state.Open(stateDir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	secrets, err := config.Configure(ctx, folder, o.Choices, o.Secrets)
+	if err != nil {
+		return err
+	}
+
+	settings := folder.Settings
+	codex, err := o.Places.Codex()
+	if err != nil && !settings.ReadOnly {
+		o.Log.Warn("threads can be read, but no terminal is offered", "error", err)
+	}
+	env := os.Environ()
+	if o.Places.User != nil {
+		env = o.Places.User.Environ()
+	}
+	node := nodecmd.New(nodecmd.Options{
+		CodexHome:    codexHome,
+		SQLiteHome:   sqliteHome,
+		Codex:        codex,
+		Env:          env,
+		UploadDir:    UploadDir(stateDir),
+		Surface:      nodecmd.Surface{Names: settings.Commands, All: settings.AllCommands, ReadOnly: settings.ReadOnly},
+		KeepDetached: settings.KeepDetached(),
+		Log:          o.Log,
+	})
+	defer node.Close()
+	o.Log.Info("starting", "version", o.Version, "node", folder.Identity.NodeID,
+		"codexHome", codexHome, "commands", strings.Join(node.Commands(), ","))
+	o.Log.Debug("places", "stateDir", stateDir, "sqliteHome", sqliteHome, "codex", codex)
+	gateway := agent.New(folder, node, agent.Options{
+		Secrets:     secrets,
+		Version:     o.Version,
+		Log:         o.Log,
+		OnChange:    o.OnChange,
+		AfterInvoke: o.AfterInvoke,
+	})
+
+	var local sync.WaitGroup
+	defer local.Wait()
+	if listener, err := control.Listen(stateDir); err != nil {
+		o.Log.Warn("status and attach will not work", "error", err)
+	} else {
+		local.Go(func() { control.Server{Status: gateway.Status, Node: node}.Serve(ctx, listener) })
+	}
+	gateway.Run(ctx)
+	return nil
+}
