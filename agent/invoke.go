@@ -122,7 +122,7 @@ func (s *session) serveCall(ctx context.Context, call *invoke, params []byte, ti
 	var payload jsontext.Value
 	var err error
 	_ = call.permit.Run(ctx, func() { // it fails only when ctx has ended
-		payload, err = s.agent.node.Call(request.WithPermit(ctx, call.permit), call.command, params)
+		payload, err = s.agent.node.Call(ctx, call.command, params, call.permit)
 	})
 	cause := context.Cause(ctx)
 	s.agent.log.Debug("invoked", "command", call.command.Name, "took", time.Since(began), "bytes", len(payload), "error", cmp.Or(cause, err))

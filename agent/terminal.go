@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -38,7 +39,9 @@ func (s *session) serveTerminal(ctx context.Context, call *invoke, params []byte
 		call.viewer.Leave(departure(ctx))
 	}
 	// A result could overtake the last chunks, which would then be lost.
-	out.unacknowledged.Wait()
+	for i := range out.latest {
+		out.latest[i].acknowledged.Wait()
+	}
 	var payload []byte
 	if err == nil {
 		exit := call.viewer.Exit()
@@ -63,18 +66,21 @@ type output struct {
 	session *session
 	call    *invoke
 	next    int64
-	// acknowledged has a channel for each of the latest chunks, at its number
-	// modulo the length, which is closed when the Gateway has answered.
-	acknowledged   [maxChunksAhead]chan struct{}
-	unacknowledged sync.WaitGroup
+	// latest holds each of the latest chunks at its number modulo the length.
+	latest [maxChunksAhead]sentChunk
+}
+
+type sentChunk struct {
+	// params is used again for a later chunk, which spares the garbage collector.
+	params bytes.Buffer
+	// acknowledged is done when the Gateway has answered, or the invoke has ended.
+	acknowledged sync.WaitGroup
 }
 
 func (o *output) stream(ctx context.Context) {
 	chunk := make([]byte, maxChunkBytes)
 	for {
-		if oldest := o.acknowledged[o.next%maxChunksAhead]; oldest != nil {
-			<-oldest // also closed when ctx ends
-		}
+		o.latest[o.next%maxChunksAhead].acknowledged.Wait()
 		if ctx.Err() != nil {
 			return
 		}
@@ -88,19 +94,18 @@ func (o *output) stream(ctx context.Context) {
 
 // send writes a chunk, and leaves a goroutine to wait for the Gateway's answer.
 func (o *output) send(ctx context.Context, chunk []byte) {
-	params := encode(struct {
+	slot := &o.latest[o.next%maxChunksAhead]
+	slot.params.Reset()
+	params := struct {
 		InvokeID string `json:"invokeId"`
 		NodeID   string `json:"nodeId"`
 		Seq      int64  `json:"seq"`
 		Chunk    string `json:"chunk"`
-	}{o.call.id, o.session.agent.nodeID, o.next, string(chunk)})
-	sent := o.session.send("node.invoke.progress", link.Message{Parts: [][]byte{params}, Terminal: o.call.id})
-
-	acknowledged := make(chan struct{})
-	o.acknowledged[o.next%maxChunksAhead] = acknowledged
+	}{o.call.id, o.session.agent.nodeID, o.next, string(chunk)}
+	_ = json.MarshalWrite(&slot.params, params, lenient) // as in encode, this cannot fail
+	sent := o.session.send("node.invoke.progress", link.Message{Parts: [][]byte{slot.params.Bytes()}, Terminal: o.call.id})
 	o.next++
-	o.unacknowledged.Go(func() {
-		defer close(acknowledged)
+	slot.acknowledged.Go(func() {
 		answer := o.session.await(ctx, sent, resendTimeout)
 		if answer != nil && !chunkAccepted(answer) {
 			o.call.cancel(errCancelled) // the invoke is over at the Gateway

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"codex-node/agent"
+	"codex-node/agent/config"
 	"codex-node/agent/gatewaytest"
 	"codex-node/store/storetest"
 )
@@ -208,4 +209,19 @@ func TestAChunkThatIsNotTakenEndsTheTerminal(t *testing.T) {
 			d.wantList(node)
 		})
 	}
+}
+
+func TestAChatTurnPastTheLimitIsRefusedAtOnce(t *testing.T) {
+	const chatCommand = "codex.cli.session.resume"
+	d := newDesk(t, gatewaytest.Options{}, "")
+	d.check(os.WriteFile(d.thread.Cwd+"/exec", []byte("exec sleep 600"), 0o600))
+	ids := d.home.AddMany(9, func(int) storetest.Thread { return storetest.Thread{Cwd: d.thread.Cwd} })
+	d.start(config.Choices{Pair: new(d.gateway.SetupCode()), AllCommands: new(true)}, config.Secrets{})
+	node := d.next()
+	var last *gatewaytest.Invoke
+	for _, id := range ids {
+		last = node.Start(chatCommand, `{"sessionId":"`+id+`","prompt":"go"}`)
+	}
+	_, err := last.Result(d.ctx)
+	d.wantFailure(err, "UNAVAILABLE", "the limit is 8")
 }

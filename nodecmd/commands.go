@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/nodecmd/request"
 	"codex-node/nodecmd/terminals"
 )
 
@@ -29,7 +30,8 @@ type Command struct {
 	runsCodex  bool
 	writesFile bool
 
-	// A command has one of these.
+	// A command has one of these. page is for an answer that can be large.
+	page     func(context.Context, []byte, *request.Permit) (jsontext.Value, error)
 	call     func(context.Context, []byte) (jsontext.Value, error)
 	terminal func(context.Context, []byte) (terminals.Request, error)
 }
@@ -40,8 +42,8 @@ func (c *Command) IsTerminal() bool { return c.terminal != nil }
 func (n *Node) table() []*Command {
 	return []*Command{
 		{Name: "codex.appServer.threads.list.v1", capability: threadsCapability, Parallel: 4, call: n.listThreads},
-		{Name: "codex.appServer.thread.turns.list.v1", capability: threadsCapability, Parallel: 4, call: n.catalog.ListTurns},
-		{Name: "codex.sessionCatalog.transcript.read.v1", capability: threadsCapability, Parallel: 4, call: n.catalog.ReadTranscript},
+		{Name: "codex.appServer.thread.turns.list.v1", capability: threadsCapability, Parallel: 4, page: request.WithPermit(n.catalog.ListTurns)},
+		{Name: "codex.sessionCatalog.transcript.read.v1", capability: threadsCapability, Parallel: 4, page: request.WithPermit(n.catalog.ReadTranscript)},
 		{Name: "codex.terminal.resume.v1", capability: threadsCapability, runsCodex: true, terminal: n.resumeTerminal},
 		{Name: "codex.terminal.start.v1", capability: threadsCapability, optional: true, runsCodex: true, terminal: n.startTerminal},
 		{Name: "terminal.upload", optional: true, writesFile: true, Parallel: 1, call: n.uploads.Save},

@@ -130,12 +130,15 @@ func (n *Node) Find(name string) (*Command, error) {
 }
 
 // Call runs a command that is not a terminal. Show its error through request.Public.
-func (n *Node) Call(ctx context.Context, c *Command, params []byte) (payload jsontext.Value, err error) {
+func (n *Node) Call(ctx context.Context, c *Command, params []byte, permit *request.Permit) (payload jsontext.Value, err error) {
 	defer n.finishRequest(c.Name, &err)
 	if c.RunsTurn {
 		var done func()
 		ctx, done = n.untilEndAll(ctx)
 		defer done()
+	}
+	if c.page != nil {
+		return c.page(ctx, params, permit)
 	}
 	return c.call(ctx, params)
 }

@@ -58,10 +58,10 @@ func TestAPanicFailsOneRequest(t *testing.T) {
 	var log bytes.Buffer
 	n := newNode(t, Options{Log: slog.New(slog.NewTextHandler(&log, nil))})
 	broken := &Command{Name: "broken", call: func(context.Context, []byte) (jsontext.Value, error) { panic("at /secret/path") }}
-	if _, err := n.Call(t.Context(), broken, nil); err == nil || strings.Contains(request.Public(err).Message, "secret") || !strings.Contains(log.String(), "/secret/path") {
+	if _, err := n.Call(t.Context(), broken, nil, nil); err == nil || strings.Contains(request.Public(err).Message, "secret") || !strings.Contains(log.String(), "/secret/path") {
 		t.Errorf("got %v; the log has %q", err, &log)
 	}
-	if page, err := n.Call(t.Context(), n.declared[0], nil); string(page) != `{"sessions":[]}` {
+	if page, err := n.Call(t.Context(), n.declared[0], nil, nil); string(page) != `{"sessions":[]}` {
 		t.Errorf("the next request got %s, %v", page, err)
 	}
 }
@@ -75,8 +75,8 @@ func TestEndAllCancelsARunningTurnAndNoLaterOne(t *testing.T) {
 		}
 		return nil, ctx.Err()
 	}}
-	_, first := n.Call(t.Context(), turn, []byte("{}"))
-	if _, later := n.Call(t.Context(), turn, nil); first == nil || later != nil {
+	_, first := n.Call(t.Context(), turn, []byte("{}"), nil)
+	if _, later := n.Call(t.Context(), turn, nil, nil); first == nil || later != nil {
 		t.Errorf("got %v, then %v", first, later)
 	}
 }

@@ -1,14 +1,20 @@
 package request
 
-import "context"
+import (
+	"context"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 type permitKey struct{}
 
 // WithPermit carries a permit to Reserve.
 //
 // Deprecated: pass the Permit.
-func WithPermit(ctx context.Context, p *Permit) context.Context {
-	return context.WithValue(ctx, permitKey{}, p)
+func WithPermit(call func(context.Context, []byte) (jsontext.Value, error)) func(context.Context, []byte, *Permit) (jsontext.Value, error) {
+	return func(ctx context.Context, params []byte, p *Permit) (jsontext.Value, error) {
+		return call(context.WithValue(ctx, permitKey{}, p), params)
+	}
 }
 
 // Reserve calls that of the context's permit.
