@@ -97,7 +97,8 @@ func (d *desk) tryStart(choices config.Choices, secrets config.Secrets) error {
 	if err != nil {
 		return err
 	}
-	if secrets, err = config.Configure(d.ctx, folder, choices, secrets); err != nil {
+	secrets, err = config.Configure(d.ctx, folder, choices, secrets)
+	if err != nil {
 		folder.Close()
 		return err
 	}

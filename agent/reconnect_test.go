@@ -40,7 +40,8 @@ func (c *scriptedConn) Read() ([]byte, error) {
 		return nil, io.ErrClosedPipe
 	}
 	frame := c.frames[0]
-	if c.frames = c.frames[1:]; frame == "" {
+	c.frames = c.frames[1:]
+	if frame == "" {
 		return nil, io.ErrUnexpectedEOF
 	}
 	return []byte(frame), nil
@@ -94,7 +95,8 @@ func TestRetriesNeverStopAndKeepTheirPace(t *testing.T) {
 				var dials []time.Time
 				a := New(folder, node, Options{Log: slog.New(slog.NewTextHandler(&log, nil))})
 				a.dial = func(context.Context) (link.Conn, error) {
-					if dials = append(dials, time.Now()); c.frames == nil {
+					dials = append(dials, time.Now())
+					if c.frames == nil {
 						return nil, errors.New("connection refused")
 					}
 					return &scriptedConn{frames: c.frames, opened: time.Now(), closed: make(chan struct{})}, nil
@@ -104,7 +106,9 @@ func TestRetriesNeverStopAndKeepTheirPace(t *testing.T) {
 				a.Run(ctx)
 
 				for i, next := range append(dials[1:], time.Now()) {
-					if gap := next.Sub(dials[i]); gap > c.most || gap < c.least && i < len(dials)-1 {
+					gap := next.Sub(dials[i])
+					tooSoon := gap < c.least && i < len(dials)-1
+					if gap > c.most || tooSoon {
 						t.Fatalf("attempt %d came after %s", i+2, gap)
 					}
 				}

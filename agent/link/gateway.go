@@ -18,7 +18,7 @@ import (
 const (
 	// net/http lets a TLS handshake outlive its cancelled request.
 	tlsHandshakeTimeout = 20 * time.Second
-	// Room for a login proxy's cookies.
+	// Enough for a login proxy's cookies.
 	maxResponseHeaderBytes = 256 << 10
 )
 
