@@ -20,6 +20,7 @@ import (
 	"codex-node/nodecmd/terminals"
 	"codex-node/nodecmd/upload"
 	"codex-node/store"
+	"codex-node/store/logqueue"
 )
 
 // Options configure a Node. Paths are absolute.
@@ -46,6 +47,9 @@ type Node struct {
 	terminals *terminals.Host
 	declared  []*Command
 
+	log     *slog.Logger // never blocks
+	stopLog func()
+
 	stopBackground context.CancelFunc
 	background     sync.WaitGroup
 
@@ -59,9 +63,10 @@ type Node struct {
 // New starts a node's background work, which Close ends.
 func New(options Options) *Node {
 	n := &Node{options: options, uploads: upload.New(options.UploadDir)}
+	n.log, n.stopLog = logqueue.New(options.Log)
 	n.turns, n.endTurns = context.WithCancel(context.Background())
-	n.catalog = catalog.Open(store.Options{Dir: options.CodexHome, SQLiteHome: options.SQLiteHome, Log: options.Log})
-	n.terminals = terminals.NewHost(terminals.Options{Catalog: n.catalog, KeepDetached: options.KeepDetached, Log: options.Log})
+	n.catalog = catalog.Open(store.Options{Dir: options.CodexHome, SQLiteHome: options.SQLiteHome, Log: n.log})
+	n.terminals = terminals.NewHost(terminals.Options{Catalog: n.catalog, KeepDetached: options.KeepDetached, Log: n.log})
 	n.chat = chat.New(n.catalog, n.codex)
 	for _, c := range n.table() {
 		if c.runsCodex && options.Codex == "" {
@@ -81,6 +86,7 @@ func New(options Options) *Node {
 
 // Close ends every terminal and releases the home.
 func (n *Node) Close() error {
+	defer n.stopLog()
 	n.terminals.Close()
 	n.stopBackground()
 	n.background.Wait()
@@ -150,6 +156,6 @@ func (n *Node) finishRequest(command string, err *error) {
 		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 	}
 	if *err != nil && !errors.Is(*err, context.Canceled) && request.Public(*err).Cause != nil {
-		n.options.Log.Error("a command failed", "command", command, "error", *err)
+		n.log.Error("a command failed", "command", command, "error", *err)
 	}
 }

@@ -58,11 +58,15 @@ func TestAPanicFailsOneRequest(t *testing.T) {
 	var log bytes.Buffer
 	n := newNode(t, Options{Log: slog.New(slog.NewTextHandler(&log, nil))})
 	broken := &Command{Name: "broken", call: func(context.Context, []byte) (jsontext.Value, error) { panic("at /secret/path") }}
-	if _, err := n.Call(t.Context(), broken, nil, nil); err == nil || strings.Contains(request.Public(err).Message, "secret") || !strings.Contains(log.String(), "/secret/path") {
-		t.Errorf("got %v; the log has %q", err, &log)
+	if _, err := n.Call(t.Context(), broken, nil, nil); err == nil || strings.Contains(request.Public(err).Message, "secret") {
+		t.Errorf("got %v", err)
 	}
 	if page, err := n.Call(t.Context(), n.declared[0], nil, nil); string(page) != `{"sessions":[]}` {
 		t.Errorf("the next request got %s, %v", page, err)
+	}
+	n.Close()
+	if !strings.Contains(log.String(), "/secret/path") {
+		t.Errorf("the log has %q", &log)
 	}
 }
 

@@ -30,7 +30,7 @@ func (h *Host) expire(ctx context.Context, t *terminal, v *pty.Viewer) {
 	case pty.TakenOver, pty.Ended:
 		return
 	}
-	h.log.add("terminal detached", h.threadOf(t), "viewer", v.Name(), "reason", reason)
+	h.log("terminal detached", h.threadOf(t), "viewer", v.Name(), "reason", reason)
 	if enters := t.pty.Enters(); len(enters) > 0 {
 		lastEnter := enters[len(enters)-1]
 		keep = max(keep, turnStartDelay-time.Since(lastEnter))

@@ -3,6 +3,7 @@
 package terminals
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,8 @@ type Options struct {
 	Catalog *catalog.Catalog
 	// KeepDetached is how long a terminal waits for its viewer to come back.
 	KeepDetached time.Duration
-	Log          *slog.Logger
+	// Log must never block, since it is written with a lock held: see package logqueue.
+	Log *slog.Logger
 }
 
 // Request asks for a terminal.
@@ -58,9 +60,8 @@ type Info struct {
 // Host owns the terminals. Its methods are safe for concurrent use.
 type Host struct {
 	options Options
-	log     *logQueue
 
-	// mu is never held while a program starts, a file is read or the log is written.
+	// mu is never held while a program starts or a file is read.
 	mu        sync.Mutex
 	terminals []*terminal
 	changed   chan struct{} // closed and replaced when terminals changes
@@ -82,7 +83,7 @@ type terminal struct {
 
 // NewHost returns a host with no terminals. The caller must Close it.
 func NewHost(options Options) *Host {
-	return &Host{options: options, log: newLogQueue(options.Log), changed: make(chan struct{})}
+	return &Host{options: options, changed: make(chan struct{})}
 }
 
 // Attach gives the viewer the thread's terminal, taking it from any other viewer
@@ -146,7 +147,7 @@ func (h *Host) join(t *terminal, v *pty.Viewer, size pty.Size) bool {
 		return false
 	}
 	if previous != nil {
-		h.log.add("terminal detached", t.thread, "viewer", previous.Name(), "reason", "taken over")
+		h.log("terminal detached", t.thread, "viewer", previous.Name(), "reason", "taken over")
 	}
 	t.cancelExpiry()
 	h.attached(t, v)
@@ -165,7 +166,7 @@ func (h *Host) start(t *terminal, v *pty.Viewer) error {
 	}
 	t.pty = started
 	h.publish()
-	h.log.add("terminal started", t.thread, "viewer", v.Name())
+	h.log("terminal started", t.thread, "viewer", v.Name())
 	h.attached(t, v)
 	if t.endReason != "" {
 		h.end(t, t.endReason)
@@ -176,7 +177,7 @@ func (h *Host) start(t *terminal, v *pty.Viewer) error {
 
 // attached arranges for the terminal to expire after v leaves. The caller holds h.mu.
 func (h *Host) attached(t *terminal, v *pty.Viewer) {
-	h.log.add("terminal attached", t.thread, "viewer", v.Name())
+	h.log("terminal attached", t.thread, "viewer", v.Name())
 	ctx, cancel := context.WithCancel(context.Background())
 	t.cancelExpiry = cancel
 	t.expiries.Go(func() { h.expire(ctx, t, v) })
@@ -184,9 +185,7 @@ func (h *Host) attached(t *terminal, v *pty.Viewer) {
 
 func (h *Host) removeWhenDone(t *terminal) {
 	exit := t.pty.Exit()
-	h.mu.Lock()
-	h.log.add("terminal ended", t.thread, "exitCode", exit.Code, "signal", exit.Signal)
-	h.mu.Unlock()
+	h.log("terminal ended", h.threadOf(t), "exitCode", exit.Code, "signal", exit.Signal)
 
 	<-t.pty.Done()
 	h.mu.Lock()
@@ -217,6 +216,11 @@ func (h *Host) publish() {
 	h.options.Catalog.Activity.SetHosted(hosted)
 	close(h.changed)
 	h.changed = make(chan struct{})
+}
+
+// log must never be given what a terminal shows or is sent.
+func (h *Host) log(event, thread string, attrs ...any) {
+	h.options.Log.Info(event, append([]any{"thread", cmp.Or(thread, "new")}, attrs...)...)
 }
 
 // find returns the thread's terminal, or nil. The caller holds h.mu.
@@ -254,7 +258,7 @@ func (h *Host) end(t *terminal, reason string) {
 	if t.pty == nil {
 		t.endReason = reason
 	} else if t.pty.End(reason) {
-		h.log.add("terminal ending", t.thread, "reason", reason)
+		h.log("terminal ending", t.thread, "reason", reason)
 	}
 }
 
@@ -291,5 +295,4 @@ func (h *Host) Close() {
 	h.closed = true
 	h.mu.Unlock()
 	h.EndAll(errClosed.Error())
-	h.log.close()
 }

@@ -166,33 +166,6 @@ func TestReopeningWaitsForAnEndingProgram(t *testing.T) {
 	}
 }
 
-func TestABlockedLogHoldsNothingUp(t *testing.T) {
-	t.Parallel()
-	unread, log := io.Pipe()
-	f := newFixture(t, time.Hour, log)
-	defer unread.Close()
-	const echo = "echo pid=$$.; while read x; do echo got $x; done"
-	id := f.codex.Add(storetest.Thread{}).ID
-	first := f.open(id, echo)
-	for range maxQueuedLines { // each takeover is logged
-		first = f.open(id, echo)
-	}
-	first.Input([]byte("a key\n"))
-	first.Await("got a key")
-
-	other := f.open("", echo)
-	other.Input([]byte("another\n"))
-	other.Await("got another")
-	f.LocateNew(t.Context())
-	if len(f.List()) != 2 || f.status(id) != activity.Idle {
-		t.Errorf("listed %+v, and the thread is %s", f.List(), f.status(id))
-	}
-	other.Leave(pty.Closed)
-	ptytest.AwaitGone(t, other.PID("pid"))
-	f.Close()
-	first.Await("ended because the node is stopping")
-}
-
 func TestTheLogTellsATerminalsLifeAndNothingThatItShows(t *testing.T) {
 	t.Parallel()
 	var log strings.Builder

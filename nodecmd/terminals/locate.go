@@ -56,7 +56,7 @@ func (h *Host) locate(ctx context.Context) {
 		thread := found[i]
 		if thread != "" && h.find(thread) == nil {
 			t.thread = thread
-			h.log.add("terminal is on a thread", thread)
+			h.log("terminal is on a thread", thread)
 			h.publish()
 		}
 	}
