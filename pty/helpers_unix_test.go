@@ -27,7 +27,7 @@ func newClient(t *testing.T) client {
 }
 
 // start runs a script in dir, and ends it with the test.
-func (c client) start(t *testing.T, dir, script string) *Terminal {
+func (c client) start(t *testing.T, dir, script string) {
 	t.Helper()
 	terminal, err := Start(ptytest.Shell(dir, script), usualSize, c.Viewer)
 	if err != nil {
@@ -37,7 +37,6 @@ func (c client) start(t *testing.T, dir, script string) *Terminal {
 		terminal.End("the test is over")
 		<-terminal.Done()
 	})
-	return terminal
 }
 
 func open(t *testing.T, script string) client {
