@@ -132,11 +132,35 @@ func rawLink(t *testing.T, address relay.Address, frames ...mux.Packed) net.Conn
 }
 
 func TestAnotherVersionIsToldSo(t *testing.T) {
-	conn := rawLink(t, relaytest.Start(t, newGateway(t).url).Address, mux.Plain(mux.Hello, []byte("codex-node-link/2")))
+	conn := rawLink(t, relaytest.Start(t, newGateway(t).url).Address, mux.Plain(mux.Hello, []byte("codex-node-link/1")))
 	kind, reason, err := mux.ReadPlain(conn, 1000)
-	if kind != mux.Refused || !strings.Contains(string(reason), mux.Version) {
+	if kind != mux.Refused || !strings.Contains(string(reason), `codex-node-link/2, and the node "codex-node-link/1"; upgrade the older`) {
 		t.Errorf("got kind %d, %q, %v", kind, reason, err)
 	}
+}
+
+func TestARelayOfAnotherVersionIsReported(t *testing.T) {
+	certificate, err := server.LoadCertificate(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{certificate}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	const reason = `it speaks codex-node-link/1, and the node "codex-node-link/2"; upgrade the older of the two`
+	go func() {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		_, _, _ = mux.ReadPlain(conn, 1000)
+		_, _ = conn.Write(mux.Plain(mux.Refused, []byte(reason)))
+	}()
+	_, err = relay.Dial(t.Context(), relay.Address{HostPort: listener.Addr().String(), Fingerprint: link.Fingerprint(certificate.Certificate[0])})
+	expectSetupError(t, err, reason)
 }
 
 func TestARefusedNodeGetsNoSecondMessageThrough(t *testing.T) {
@@ -185,7 +209,7 @@ func TestAHandshakeMustFinishInTime(t *testing.T) {
 	// On a busy machine the time may be up before this is through.
 	_, _ = tls.Client(greeted, link.PinnedTLS(address.Fingerprint)).Write(mux.Plain(mux.Hello, []byte(mux.Version)))
 	for _, conn := range []net.Conn{silent, greeted} {
-		_ = conn.SetDeadline(time.Now().Add(patience))
+		_ = conn.SetDeadline(time.Now().Add(testTimeout))
 		if _, err := io.Copy(io.Discard, conn); errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Error("the relay kept the connection")
 		}

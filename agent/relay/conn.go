@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -12,6 +13,10 @@ import (
 	"codex-node/agent/link"
 	"codex-node/agent/relay/mux"
 )
+
+// smallMessageBytes is the largest message that shares a stream with others of
+// its size, and so keeps its place among them.
+const smallMessageBytes = 16 << 10
 
 // conn is a link.Conn through a relay.
 type conn struct {
@@ -26,13 +31,6 @@ type conn struct {
 	settled chan struct{}
 	session *mux.Session
 	refusal error
-
-	terminals sync.Map // invoke id to *terminal
-}
-
-type terminal struct {
-	mu   sync.Mutex
-	lane *mux.Lane
 }
 
 func newConn(relay *tls.Conn) *conn {
@@ -69,30 +67,41 @@ func (c *conn) readHandshake() ([]byte, error) {
 			close(c.settled)
 		})
 	case kind != mux.Message:
-		return nil, c.fail(ending(kind, content))
+		return nil, c.fail(closingError(kind, content))
 	}
 	c.heard.Mark()
 	return content, nil
 }
 
-// Heard implements mux.NodeEnd. Receipts do not count: they come from the
+// Heard implements mux.Receiver. Receipts do not count: they come from the
 // relay, and would hide a Gateway that has hung behind it.
 func (c *conn) Heard() { c.heard.Mark() }
 
-// Deliver implements mux.NodeEnd.
-func (c *conn) Deliver(ctx context.Context, frames []mux.Frame) (err error) {
+// Receive implements mux.Receiver.
+func (c *conn) Receive(ctx context.Context, incoming *mux.Incoming) error {
+	// The frames are kept packed until the last, so that the message is allocated once.
+	var frames []mux.Frame
 	size := 0
-	for _, frame := range frames {
+	kind := mux.Fragment
+	for kind == mux.Fragment {
+		frame, err := incoming.Next()
+		if err != nil {
+			return err
+		}
+		frames = append(frames, frame)
 		size += frame.Size
+		kind = frame.Kind
 	}
 	message := make([]byte, 0, size)
 	for _, frame := range frames {
-		if message, err = frame.AppendTo(message); err != nil {
+		var err error
+		message, err = frame.AppendTo(message)
+		if err != nil {
 			return err
 		}
 	}
-	if kind := frames[len(frames)-1].Kind; kind != mux.Message {
-		return ending(kind, message)
+	if kind != mux.Message {
+		return closingError(kind, message)
 	}
 	select {
 	case c.inbox <- message:
@@ -116,35 +125,44 @@ func (c *conn) Write(m link.Message) error {
 	if c.refusal != nil {
 		return c.refusal
 	}
-	frame := mux.Pack(mux.Message, m.Parts...)
-	if m.Terminal != "" {
-		return c.writeTerminal(m, frame)
+	switch {
+	case m.Terminal != "":
+		return c.send("terminal "+m.Terminal, m, m.Last)
+	case m.Size() <= smallMessageBytes:
+		return c.send("small", m, false)
+	default:
+		// Waiting for delivery keeps the number of large messages that the relay
+		// holds down to the number of requests that the node runs at once.
+		return c.send(strconv.FormatUint(number, 10), m, true)
 	}
-	return c.session.Lane(strconv.FormatUint(number, 10)).Send(frame)
 }
 
-func (c *conn) writeTerminal(m link.Message, frame mux.Packed) error {
-	entry, open := c.terminals.Load(m.Terminal)
-	if !open {
-		if m.Last { // a refusal needs no stream
-			return c.session.Lane("terminal " + m.Terminal).Send(frame)
-		}
-		entry, _ = c.terminals.LoadOrStore(m.Terminal, &terminal{lane: c.session.TerminalLane("terminal " + m.Terminal)})
-	}
-	t := entry.(*terminal)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if err := t.lane.Send(frame); err != nil || !m.Last {
+func (c *conn) send(key string, m link.Message, awaitDelivery bool) error {
+	sender, err := c.session.Sender(key)
+	if err != nil {
 		return err
 	}
-	defer c.terminals.Delete(m.Terminal)
-	return t.lane.End()
+	defer sender.Close()
+	parts := net.Buffers(slices.Clone(m.Parts)) // reading them empties the slice
+	for frame, err := range mux.Split(&parts, nil) {
+		if err != nil {
+			return c.fail(err)
+		}
+		if err := sender.Send(frame); err != nil {
+			return err
+		}
+	}
+	if awaitDelivery {
+		return sender.Flush()
+	}
+	return nil
 }
 
 func (c *conn) LastHeard() time.Time { return c.heard.Last() }
 
 func (c *conn) Close() error {
-	if _ = c.fail(net.ErrClosed); c.refusal == nil {
+	_ = c.fail(net.ErrClosed)
+	if c.session != nil {
 		_ = c.session.Wait()
 	}
 	return nil

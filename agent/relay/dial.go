@@ -50,11 +50,11 @@ func greet(relay *tls.Conn) error {
 	if err != nil || kind == mux.Ready {
 		return err
 	}
-	return ending(kind, content)
+	return closingError(kind, content)
 }
 
-// ending returns the error for a frame with which the relay ends a link.
-func ending(kind mux.Kind, content []byte) error {
+// closingError returns the error for a frame with which the relay ends a link.
+func closingError(kind mux.Kind, content []byte) error {
 	switch kind {
 	case mux.Closed:
 		return mux.ParseClose(content)
@@ -63,6 +63,6 @@ func ending(kind mux.Kind, content []byte) error {
 	case mux.Unavailable:
 		return fmt.Errorf("the relay says: %s", content)
 	default:
-		return fmt.Errorf("%w: it sent a frame of kind %d out of turn", mux.ErrViolation, kind)
+		return fmt.Errorf("%w: it sent a frame of kind %d out of order", mux.ErrViolation, kind)
 	}
 }

@@ -29,12 +29,12 @@ const (
 	nodeConnect = `{"type":"req","id":"1","method":"connect","params":{"role":"node","scopes":[],"auth":{"token":"hunter2"}}}`
 	helloOK     = `{"type":"res","id":"1","ok":true,"payload":{"type":"hello-ok"}}`
 
-	// patience ends a test that hangs. No test passes by being faster than it.
-	patience = 2 * time.Minute
+	// testTimeout ends a test that hangs. No test passes by being faster than it.
+	testTimeout = 2 * time.Minute
 )
 
-// gateway hands each upgraded connection to the test, which plays the Gateway's
-// part message by message.
+// gateway hands each upgraded connection to the test, which acts as the
+// Gateway message by message.
 type gateway struct {
 	url     string
 	sockets chan *socket
@@ -55,7 +55,7 @@ func newGateway(tb testing.TB) *gateway {
 			return
 		}
 		ws.SetReadLimit(link.MaxMessageBytes)
-		ctx, cancel := context.WithTimeout(tb.Context(), patience)
+		ctx, cancel := context.WithTimeout(tb.Context(), testTimeout)
 		context.AfterFunc(ctx, func() { cancel(); _ = ws.CloseNow() })
 		s := &socket{ws, tb, context.Background(), r.Header}
 		if ws.Write(ctx, websocket.MessageText, []byte(challenge)) == nil {
@@ -191,7 +191,7 @@ func expect(tb testing.TB, got, want []byte) {
 
 func waitFor(tb testing.TB, what string, condition func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !condition(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			tb.Fatalf("gave up waiting for %s", what)
 		}

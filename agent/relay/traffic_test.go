@@ -15,6 +15,7 @@ import (
 
 	"codex-node/agent/link"
 	"codex-node/agent/link/linktest"
+	"codex-node/agent/relay/mux"
 	"codex-node/agent/relay/relaytest"
 )
 
@@ -35,11 +36,9 @@ func TestMessagesOfEverySizeArriveWhole(t *testing.T) {
 	t.Parallel()
 	c := newChain(t, linktest.Shape{})
 	messages := [][]byte{bytes.Repeat([]byte("é"), link.MaxMessageBytes/2), noise(3 << 20)}
-	for _, edge := range []int{1, 1 << 10, 4 << 10, 32<<10 - 9, 64 << 10, 128 << 10} {
+	for _, edge := range []int{1, 1 << 10, 4<<10 - 9, 16 << 10, 64 << 10, mux.FragmentBytes, 2 * mux.FragmentBytes} {
 		for size := edge - 1; size <= edge+1; size++ {
-			incompressible := make([]byte, size)
-			_, _ = rand.NewChaCha8([32]byte{}).Read(incompressible)
-			messages = append(messages, noise(size), incompressible)
+			messages = append(messages, noise(size), incompressible(size))
 		}
 	}
 	for _, message := range messages {
@@ -65,7 +64,7 @@ func TestEachInvokeKeepsItsOrder(t *testing.T) {
 	var down [][]byte
 	sent := make([][][]byte, invokes)
 	for i := range messages {
-		id, filler := random.IntN(invokes), noise([]int{1, 1, 300, 2000, 9000, 150_000}[random.IntN(6)]+i)
+		id, filler := random.IntN(invokes), noise([]int{1, 1, 300, 2000, 9000, 300_000}[random.IntN(6)]+i)
 		message := [][]byte{request(strconv.Itoa(id), filler), input(strconv.Itoa(id), filler), cancellation(strconv.Itoa(id))}[random.IntN(3)]
 		down, sent[id] = append(down, message), append(sent[id], message)
 	}
@@ -100,7 +99,7 @@ func TestEachInvokeKeepsItsOrder(t *testing.T) {
 func TestACancelWaitsForARequestWhoseIDComesLate(t *testing.T) {
 	t.Parallel()
 	c := newChain(t, linktest.Shape{RoundTrip: 10 * time.Millisecond})
-	late := fmt.Appendf(nil, `{"payload":{"paramsJSON":"%s","id":"a"},"event":"node.invoke.request"}`, noise(300_000))
+	late := fmt.Appendf(nil, `{"payload":{"paramsJSON":"%s","id":"a"},"event":"node.invoke.request"}`, noise(600_000))
 	go func() { c.gateway.send(late); c.gateway.send(cancellation("a")) }()
 	expect(t, c.node.receive(), late)
 	expect(t, c.node.receive(), cancellation("a"))
@@ -152,7 +151,7 @@ func TestAnEchoPassesAPageAndBusyTerminals(t *testing.T) {
 func TestStreamsAreReleased(t *testing.T) {
 	t.Parallel()
 	c := newChain(t, linktest.Shape{})
-	large := noise(8 << 10)
+	large := noise(20 << 10)
 	for i := range 300 {
 		id := strconv.Itoa(i)
 		for range i % 3 {
@@ -192,7 +191,7 @@ func TestOnlyTheGatewayCountsAsHeard(t *testing.T) {
 	t.Parallel()
 	c := newChain(t, slow)
 	start := c.node.LastHeard()
-	c.node.send("", noise(8<<10)) // returns after the relay's receipts
+	c.node.send("", noise(20<<10)) // returns after the relay's receipts
 	if !c.node.LastHeard().Equal(start) {
 		t.Error("the relay's receipts would hide a Gateway that has hung")
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
 	"regexp"
 	"strings"
 	"testing"
@@ -33,10 +34,11 @@ func TestUnderWine(t *testing.T) {
 }
 
 func (p prefix) testPackages(t *testing.T) {
-	for _, name := range []string{"pty", "packaging"} {
-		p.compile(t, name+".exe", "codex-node/"+name, "test", "-c")
+	for _, name := range []string{"pty", "pty/process", "packaging"} {
+		program := path.Base(name) + ".exe"
+		p.compile(t, program, "codex-node/"+name, "test", "-c")
 		// cmd is the parent that the supervisor watches; a program started from Linux has none.
-		t.Log(output(t, p.tool("wine", "cmd", "/c", `C:\`+name+".exe", "-test.timeout=90s")))
+		t.Log(output(t, p.tool("wine", "cmd", "/c", `C:\`+program, "-test.timeout=90s")))
 	}
 }
 

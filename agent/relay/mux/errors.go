@@ -17,8 +17,8 @@ var (
 
 func violation(sent string) error { return fmt.Errorf("%w: it sent %s", ErrViolation, sent) }
 
-// cutShort names the errors that mean the connection went away or silent.
-func cutShort(err error) error {
+// linkError names the errors that mean the connection went away or silent.
+func linkError(err error) error {
 	switch {
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF),
 		errors.Is(err, yamux.ErrSessionShutdown), errors.Is(err, yamux.ErrStreamClosed):

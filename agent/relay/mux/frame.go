@@ -1,4 +1,4 @@
-// Package mux is the protocol between a node and a relay, which docs/relay.md
+// Package mux is the protocol between a node and a relay, which docs/dev/link-protocol.md
 // describes: a few frames on a bare TLS connection until the Gateway has
 // accepted the node, then a yamux session that carries the same frames.
 package mux
@@ -13,7 +13,7 @@ import (
 
 // Version is the body of a Hello. Hello and Refused stay as they are in every
 // version, so that a mismatch can be explained.
-const Version = "codex-node-link/1"
+const Version = "codex-node-link/2"
 
 // Kind says what a frame holds.
 type Kind byte
@@ -25,8 +25,8 @@ const (
 	Unavailable                 // relay: why not now
 	Ready                       // relay: the Gateway has taken the upgrade
 	Admitted                    // relay: the Gateway's hello-ok; yamux starts after it
-	Message                     // a Gateway message, or the last part of one
-	Part                        // relay: a part of a message, with more to follow
+	Message                     // a Gateway message, or the end of one
+	Fragment                    // FragmentBytes of a message, with more to follow
 	Closed                      // relay: the Gateway's close code and reason
 )
 
@@ -41,10 +41,16 @@ type Frame struct {
 	body []byte
 }
 
+// Len is the memory that the frame holds, in bytes.
+func (f Frame) Len() int { return len(f.body) }
+
 // Packed is a frame ready to send.
 type Packed []byte
 
 func (p Packed) kind() Kind { return Kind(p[0]) }
+
+// EndsMessage reports whether this is the last frame of its message.
+func (p Packed) EndsMessage() bool { return p.kind() != Fragment }
 
 // Plain frames content without compressing it. Secrets are framed so, since a
 // compressed length tells something of the content.
@@ -54,24 +60,24 @@ func Plain(kind Kind, content ...[]byte) Packed {
 	for _, part := range content {
 		frame = append(frame, part...)
 	}
-	return frame.sealed(kind, size)
+	frame[0] = byte(kind)
+	binary.BigEndian.PutUint32(frame[1:], uint32(size))
+	frame.setSize(size)
+	return frame
 }
 
-func (p Packed) sealed(kind Kind, size int) Packed {
-	p[0] = byte(kind)
-	binary.BigEndian.PutUint32(p[1:], uint32(len(p)-headerBytes))
-	binary.BigEndian.PutUint32(p[5:], uint32(size))
-	return p
-}
+// setSize states the length of the content once it is unpacked.
+func (p Packed) setSize(size int) { binary.BigEndian.PutUint32(p[5:], uint32(size)) }
 
 // readHeader returns a frame without its body, and the length of that body.
-// The error is io.EOF only if no byte of the header came.
 func readHeader(r io.Reader, maxSize int) (Frame, int, error) {
 	var header [headerBytes]byte
 	if _, err := io.ReadFull(r, header[:]); err != nil {
 		return Frame{}, 0, err
 	}
-	kind, length, size := Kind(header[0]), binary.BigEndian.Uint32(header[1:]), binary.BigEndian.Uint32(header[5:])
+	kind := Kind(header[0])
+	length := binary.BigEndian.Uint32(header[1:])
+	size := binary.BigEndian.Uint32(header[5:])
 	if kind < Hello || kind > Closed || length > size {
 		return Frame{}, 0, violation("a malformed frame")
 	}
@@ -85,7 +91,7 @@ func readHeader(r io.Reader, maxSize int) (Frame, int, error) {
 func ReadPlain(r io.Reader, maxSize int) (Kind, []byte, error) {
 	frame, length, err := readHeader(r, maxSize)
 	if err != nil {
-		return 0, nil, cutShort(err)
+		return 0, nil, linkError(err)
 	}
 	if length != frame.Size {
 		return 0, nil, violation("a compressed frame in the handshake")
@@ -96,7 +102,7 @@ func ReadPlain(r io.Reader, maxSize int) (Kind, []byte, error) {
 		err = ErrCut
 	}
 	if err != nil {
-		return 0, nil, cutShort(err)
+		return 0, nil, linkError(err)
 	}
 	return frame.Kind, content, nil
 }

@@ -2,150 +2,169 @@ package mux
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 )
 
 const (
-	// expressBytes is what a lane may have in flight without waiting for room
-	// in the window: keystrokes and their echoes, but no bulk.
-	expressBytes = 2 << 10
-	// overdraftBytes bounds all of that together.
-	overdraftBytes = 16 << 10
-	// stallTimeout is the Gateway's own patience with a silent terminal.
+	// keystrokeBytes is what a stream may always have in flight: keystrokes and
+	// their echoes, but no bulk.
+	keystrokeBytes = 2 << 10
+	// stallTimeout is how long bytes may be in flight with no receipt at all. The
+	// Gateway gives a silent terminal as long.
 	stallTimeout = 30 * time.Second
+
+	// A stream's share of the window is written in this many pieces, so that
+	// receipts come back in a steady flow.
+	piecesPerShare = 8
+	minPieceBytes  = 1 << 10
+	// maxPieceBytes fits one TLS record, with its yamux header.
+	maxPieceBytes = 16_000
 )
 
 // piece is one write that awaits its receipt.
 type piece struct {
-	lane       string
-	size, owed int
-	inFlight   int // on the whole link when it was sent, itself included
-	sentAt     time.Time
+	size     int
+	unread   int // what no receipt has covered yet
+	inFlight int // on the whole link when it was sent, itself included
+	sentAt   time.Time
 }
 
-type waiter struct {
-	lane  string
-	size  int // zero waits for the lane's receipts, not for room
-	ready chan struct{}
+// flow is the pacer's record of one stream. pacer.mu guards it.
+type flow struct {
+	pieces   []piece // oldest first
+	inFlight int
 }
 
-// pacer bounds the bytes in flight. yamux has one queue for all streams, and
-// the network more, so this is what keeps a keystroke from waiting behind a page.
-// Lanes that must wait are served in turn, a piece each.
+// pacer bounds the bytes in flight, which are those without a receipt. yamux has
+// one queue for all streams, and the network has more, so this is what keeps a
+// keystroke from waiting behind a page.
+//
+// Streams that carry bulk get equal shares of the window. A stream waits only
+// for its own receipts, so one that the peer does not read stops no other.
 type pacer struct {
-	watchdog *time.Timer // runs while receipts are due
+	stallTimer *time.Timer // runs while receipts are due
 
 	mu       sync.Mutex
 	window   window
 	inFlight int
-	lanes    map[string]int     // bytes in flight
-	streams  map[uint32][]piece // in order of writing
-	waiting  []waiter
+	bulk     int           // flows with over keystrokeBytes in flight
+	receipt  chan struct{} // closed at the next receipt; nil if nobody waits
 }
 
 func newPacer(stalled func()) *pacer {
-	p := &pacer{watchdog: time.AfterFunc(stallTimeout, stalled), lanes: map[string]int{}, streams: map[uint32][]piece{}}
-	p.watchdog.Stop()
+	p := &pacer{stallTimer: time.AfterFunc(stallTimeout, stalled)}
+	p.stallTimer.Stop()
 	return p
 }
 
-func (p *pacer) pieceSize() int {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return min(max(p.window.size(time.Now())/piecesPerWindow, minPieceBytes), maxPieceBytes)
-}
-
-// admit waits until lane may send size more bytes.
-func (p *pacer) admit(ctx context.Context, lane string, size int) error {
-	p.mu.Lock()
-	if p.take(lane, size) {
+// waitUntil calls done, with p.mu held, now and after each receipt until it is true.
+func (p *pacer) waitUntil(ctx context.Context, done func() bool) error {
+	for {
+		p.mu.Lock()
+		if done() {
+			p.mu.Unlock()
+			return nil
+		}
+		if p.receipt == nil {
+			p.receipt = make(chan struct{})
+		}
+		receipt := p.receipt
 		p.mu.Unlock()
-		return nil
-	}
-	ready := make(chan struct{})
-	p.waiting = append(p.waiting, waiter{lane, size, ready})
-	p.mu.Unlock()
-	select {
-	case <-ready:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-// tryAdmit is admit without the wait.
-func (p *pacer) tryAdmit(lane string, size int) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.take(lane, size)
-}
-
-// drain waits until all that lane has sent has been passed on by the peer.
-func (p *pacer) drain(ctx context.Context, lane string) error { return p.admit(ctx, lane, 0) }
-
-func (p *pacer) take(lane string, size int) bool {
-	if size == 0 {
-		return p.lanes[lane] == 0
-	}
-	room := p.window.size(time.Now())
-	if p.lanes[lane]+size <= expressBytes {
-		room += overdraftBytes
-	}
-	if p.inFlight >= room {
-		return false
-	}
-	if p.inFlight == 0 {
-		p.watchdog.Reset(stallTimeout)
-	}
-	p.inFlight += size
-	p.lanes[lane] += size
-	return true
-}
-
-// sending notes an admitted piece, just before it is written.
-func (p *pacer) sending(stream uint32, lane string, size int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.streams[stream] = append(p.streams[stream], piece{lane, size, size, p.inFlight, time.Now()})
-}
-
-// received takes the peer's receipt for the next size bytes of a stream.
-func (p *pacer) received(stream uint32, size int) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	pieces, now := p.streams[stream], time.Now()
-	for size > 0 {
-		if len(pieces) == 0 {
-			return violation("a receipt for bytes it never got")
-		}
-		first := &pieces[0]
-		paid := min(size, first.owed)
-		size -= paid
-		if first.owed -= paid; first.owed == 0 {
-			p.window.measure(*first, now)
-			p.inFlight -= first.size
-			if p.lanes[first.lane] -= first.size; p.lanes[first.lane] == 0 {
-				delete(p.lanes, first.lane)
-			}
-			pieces = pieces[1:]
+		select {
+		case <-receipt:
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		}
 	}
-	if p.streams[stream] = pieces; len(pieces) == 0 {
-		delete(p.streams, stream)
-	}
-	if p.inFlight == 0 {
-		p.watchdog.Stop()
-	} else {
-		p.watchdog.Reset(stallTimeout)
-	}
-	p.waiting = slices.DeleteFunc(p.waiting, func(w waiter) bool {
-		admitted := p.take(w.lane, w.size)
-		if admitted {
-			close(w.ready)
-		}
-		return admitted
+}
+
+// admit waits until f may send, and returns how many of the wanted bytes. The
+// caller must then write exactly so many.
+func (p *pacer) admit(ctx context.Context, f *flow, wanted int) (size int, err error) {
+	err = p.waitUntil(ctx, func() bool {
+		size = p.tryAdmit(f, wanted)
+		return size > 0
 	})
+	return size, err
+}
+
+func (p *pacer) tryAdmit(f *flow, wanted int) int {
+	now := time.Now()
+	sharers := p.bulk
+	if !f.isBulk() {
+		sharers++
+	}
+	share := max(p.window.size(now)/sharers, minPieceBytes)
+	size := max(share/piecesPerShare, minPieceBytes)
+	size = min(size, maxPieceBytes, wanted)
+	if f.inFlight >= share && f.inFlight+size > keystrokeBytes {
+		return 0
+	}
+	if p.inFlight == 0 {
+		p.stallTimer.Reset(stallTimeout)
+	}
+	p.addInFlight(f, size)
+	f.pieces = append(f.pieces, piece{size: size, unread: size, inFlight: p.inFlight, sentAt: now})
+	return size
+}
+
+func (f *flow) isBulk() bool { return f.inFlight > keystrokeBytes }
+
+func (p *pacer) addInFlight(f *flow, change int) {
+	if f.isBulk() {
+		p.bulk--
+	}
+	f.inFlight += change
+	p.inFlight += change
+	if f.isBulk() {
+		p.bulk++
+	}
+}
+
+// received takes the peer's receipt for the next count bytes of f.
+func (p *pacer) received(f *flow, count int) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	if count <= 0 || count > f.inFlight {
+		return violation("a receipt for bytes it never got")
+	}
+	p.addInFlight(f, -count)
+	for count > 0 {
+		oldest := &f.pieces[0]
+		covered := min(count, oldest.unread)
+		count -= covered
+		oldest.unread -= covered
+		if oldest.unread == 0 {
+			p.window.measure(*oldest, now)
+			f.pieces = f.pieces[1:]
+		}
+	}
+	if p.inFlight == 0 {
+		p.stallTimer.Stop()
+	} else {
+		p.stallTimer.Reset(stallTimeout)
+	}
+	if p.receipt != nil {
+		close(p.receipt)
+		p.receipt = nil
+	}
 	return nil
+}
+
+func (p *pacer) isIdle(f *flow) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return f.inFlight == 0
+}
+
+// flush waits until f has nothing in flight.
+func (p *pacer) flush(ctx context.Context, f *flow) error {
+	return p.waitUntil(ctx, func() bool { return f.inFlight == 0 })
+}
+
+// flushAll waits until the link has nothing in flight.
+func (p *pacer) flushAll(ctx context.Context) error {
+	return p.waitUntil(ctx, func() bool { return p.inFlight == 0 })
 }

@@ -12,6 +12,7 @@ import (
 // modelLink is a pacer in front of a link with an endless queue, in fake time.
 type modelLink struct {
 	pacer *pacer
+	page  flow
 
 	mu             sync.Mutex
 	bytesPerSecond int
@@ -23,11 +24,10 @@ type modelLink struct {
 
 func (l *modelLink) saturate(ctx context.Context, t *testing.T) {
 	for ctx.Err() == nil {
-		size := l.pacer.pieceSize()
-		if l.pacer.admit(ctx, "page", size) != nil {
+		size, err := l.pacer.admit(ctx, &l.page, maxPieceBytes)
+		if err != nil {
 			return
 		}
-		l.pacer.sending(5, "page", size)
 		l.mu.Lock()
 		queue := max(time.Until(l.idleAt), 0) + time.Duration(size)*time.Second/time.Duration(l.bytesPerSecond)
 		l.idleAt, l.worstQueue = time.Now().Add(queue), max(l.worstQueue, queue)
@@ -35,7 +35,7 @@ func (l *modelLink) saturate(ctx context.Context, t *testing.T) {
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			l.receipted += size
-			if err := l.pacer.received(5, size); err != nil {
+			if err := l.pacer.received(&l.page, size); err != nil {
 				t.Error(err)
 			}
 		})
@@ -83,19 +83,43 @@ func TestTheWindowFillsALinkAndKeepsItsQueueShort(t *testing.T) {
 	})
 }
 
-func TestKeystrokesPassAFullWindowWithinBounds(t *testing.T) {
+// fill sends on a new flow until it must wait.
+func fill(p *pacer) *flow {
+	f := &flow{}
+	for p.tryAdmit(f, maxPieceBytes) > 0 {
+	}
+	return f
+}
+
+func TestKeystrokesPassAFullWindow(t *testing.T) {
 	p := newPacer(func() {})
-	defer p.watchdog.Stop()
-	if !p.tryAdmit("page", initialWindowBytes) || p.tryAdmit("page", 1) || p.tryAdmit("output", expressBytes+1) {
-		t.Fatal("bulk must stop at the window")
+	defer p.stallTimer.Stop()
+	if page := fill(p); page.inFlight != initialWindowBytes {
+		t.Fatalf("a page has %d bytes in flight, want the window", page.inFlight)
 	}
-	if !p.tryAdmit("keys", 1) || !p.tryAdmit("keys", expressBytes-1) || p.tryAdmit("keys", 1) {
-		t.Fatal("a lane must get its express bytes, and no more")
-	}
-	for lane := "a"; p.tryAdmit(lane, expressBytes); lane += "a" {
-		if p.inFlight > initialWindowBytes+overdraftBytes+expressBytes {
-			t.Fatal("many lanes got round the window")
+	keys := &flow{}
+	for range keystrokeBytes {
+		if p.tryAdmit(keys, 1) != 1 {
+			t.Fatalf("a key must wait with %d bytes in flight", keys.inFlight)
 		}
+	}
+	if p.bulk != 1 {
+		t.Error("typing took a share of the window from the page")
+	}
+}
+
+// Each stream in turn takes all that it may, and none is ever read.
+func TestStreamsThatAreNotReadStopNoOtherAndStayWithinThePeersLimit(t *testing.T) {
+	p := newPacer(func() {})
+	defer p.stallTimer.Stop()
+	p.window = window{bytes: maxWindowBytes, measuredAt: time.Now().Add(time.Hour)}
+	for i := range maxStreams {
+		if f := fill(p); f.inFlight < maxWindowBytes/(i+1) {
+			t.Errorf("stream %d got only %d bytes", i, f.inFlight)
+		}
+	}
+	if p.inFlight > 6<<20 {
+		t.Errorf("%d bytes are in flight", p.inFlight)
 	}
 }
 
@@ -103,18 +127,18 @@ func TestOnlyALinkThatOwesReceiptsStalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var stalled atomic.Bool
 		p := newPacer(func() { stalled.Store(true) })
-		p.tryAdmit("page", 3)
-		p.sending(5, "page", 3)
+		page := &flow{}
+		p.tryAdmit(page, 3)
 		for range 3 {
 			time.Sleep(stallTimeout - time.Second)
-			if err := p.received(5, 1); err != nil {
+			if err := p.received(page, 1); err != nil {
 				t.Fatal(err)
 			}
 		}
 		if time.Sleep(time.Hour); stalled.Load() {
 			t.Fatal("a slow or idle link counted as stalled")
 		}
-		p.tryAdmit("page", 1)
+		p.tryAdmit(page, 1)
 		if time.Sleep(stallTimeout + time.Second); !stalled.Load() {
 			t.Fatal("a silent link was not noticed")
 		}

@@ -2,169 +2,153 @@ package mux
 
 import (
 	"context"
-	"errors"
+	"encoding/binary"
 	"io"
 	"sync"
 
 	"github.com/hashicorp/yamux"
 )
 
-// maxControlBytes is the largest frame for the control stream, where a frame
-// is written in one piece.
-const maxControlBytes = 4 << 10
-
-// outbound is one of our streams.
+// outbound is one of the streams that we send on. It serves one key for as long
+// as anything of that key is undelivered, and is then free for another.
 type outbound struct {
-	stream *yamux.Stream
-	mu     sync.Mutex // keeps the pacer's record in the order of writing
+	flow flow
+
+	// Guarded by Session.mu. The key is valid while the stream is in Session.busy.
+	key     string
+	senders int
+
+	writing sync.Mutex // held by a Sender
+	stream  *yamux.Stream
+	// midMessage is true after a Fragment, whose message must go on here. It is
+	// read without the lock only while there is no sender.
+	midMessage bool
 }
 
-func (s *Session) open() (*outbound, error) {
-	stream, err := s.streams.OpenStream()
-	return &outbound{stream: stream}, err
+// Sender has the sole use of a key's stream until it is closed.
+type Sender struct {
+	session *Session
+	out     *outbound
 }
 
-// Lane sends frames that must arrive in order. Lanes with different names share
-// the link fairly and may overtake each other. One goroutine at a time uses a
-// name. Any error ends the session.
-type Lane struct {
-	session  *Session
-	name     string
-	terminal bool
-	own      *outbound // the terminal's stream, or that of a large message under way
-}
-
-// Lane returns a lane that puts small messages on the control stream and gives
-// each large one a stream of its own.
-func (s *Session) Lane(name string) *Lane { return &Lane{session: s, name: name} }
-
-// TerminalLane returns a lane with one stream for all its messages. End it.
-func (s *Session) TerminalLane(name string) *Lane {
-	return &Lane{session: s, name: name, terminal: true}
-}
-
-// Midway reports whether the lane has sent a Part and not yet its Message.
-func (l *Lane) Midway() bool { return l.own != nil }
-
-func (l *Lane) fitsControl(frame Packed) bool {
-	return !l.terminal && l.own == nil && frame.kind() != Part && len(frame) <= maxControlBytes
-}
-
-// TrySend sends frame if that means no waiting for the link.
-func (l *Lane) TrySend(frame Packed) (sent bool, err error) {
-	if !l.fitsControl(frame) || !l.session.pacer.tryAdmit(l.name, len(frame)) {
-		return false, nil
-	}
-	return true, l.failing(l.write(l.session.control, frame))
-}
-
-// Send returns once the frame is on its way or, if it ends a large message,
-// once the peer has passed that on.
-func (l *Lane) Send(frame Packed) error {
-	if l.fitsControl(frame) {
-		return l.failing(l.pace(l.session.control, frame))
-	}
-	if l.own == nil {
-		if err := l.openOwn(); err != nil {
-			return l.failing(err)
+// Sender waits for the stream of a key. Messages with the same key arrive in
+// order. Those with different keys share the link and may overtake each other.
+func (s *Session) Sender(key string) (*Sender, error) {
+	out := s.join(key, false)
+	if out == nil {
+		if err := s.streamSlots.Acquire(s.ctx, 1); err != nil {
+			return nil, context.Cause(s.ctx)
 		}
+		out = s.join(key, true)
 	}
-	if err := l.sendInPieces(frame); err != nil || l.terminal || frame.kind() == Part {
-		return l.failing(err)
+	out.writing.Lock()
+	sender := &Sender{session: s, out: out}
+	if out.stream != nil {
+		return sender, nil
 	}
-	return l.End()
+	stream, err := s.streams.OpenStream()
+	if err != nil {
+		sender.Close()
+		return nil, s.Fail(err)
+	}
+	out.stream = stream
+	s.spawn(func() error { return s.readReceipts(out) })
+	return sender, nil
 }
 
-// End releases the lane's own stream, once the peer has passed on all of it.
-func (l *Lane) End() error {
-	if l.own == nil {
+// join counts one more sender on the stream that serves key. If there is none,
+// it takes a free one, for which the caller must have acquired a slot.
+func (s *Session) join(key string, hasSlot bool) *outbound {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	out := s.busy[key]
+	switch {
+	case out != nil && hasSlot:
+		s.streamSlots.Release(1) // another sender of this key was quicker
+	case out != nil:
+	case !hasSlot:
 		return nil
+	case len(s.free) > 0:
+		out = s.free[len(s.free)-1]
+		s.free = s.free[:len(s.free)-1]
+	default:
+		out = &outbound{}
 	}
-	_ = l.own.stream.Close() // never fails
-	_, err := l.own.stream.Read(make([]byte, 1))
-	l.own = nil
-	<-l.tokens()
-	if !errors.Is(err, io.EOF) {
-		return l.session.Fail(violation("data against a stream's direction"))
-	}
-	if l.session.streams.IsClosed() { // which reads as io.EOF too
-		<-l.session.ctx.Done()
-	}
-	return context.Cause(l.session.ctx)
+	out.key = key
+	out.senders++
+	s.busy[key] = out
+	return out
 }
 
-func (l *Lane) tokens() chan struct{} {
-	if l.terminal {
-		return l.session.terminals
+// freeIfIdle frees a stream that has no sender and nothing in flight. The
+// caller holds s.mu.
+func (s *Session) freeIfIdle(out *outbound) {
+	if s.busy[out.key] != out {
+		return // it is free already
 	}
-	return l.session.transfers
+	if out.senders > 0 || out.midMessage || !s.pacer.isIdle(&out.flow) {
+		return
+	}
+	delete(s.busy, out.key)
+	s.free = append(s.free, out)
+	s.streamSlots.Release(1)
 }
 
-func (l *Lane) openOwn() error {
-	s := l.session
-	// Streams are read independently, so the new one could overtake control.
-	if err := s.pacer.drain(s.ctx, l.name); err != nil {
-		return err
-	}
-	select {
-	case l.tokens() <- struct{}{}:
-	case <-s.ctx.Done():
-		return context.Cause(s.ctx)
-	}
-	own, err := s.open()
-	if err == nil {
-		l.own = own
-	}
-	return err
-}
-
-func (l *Lane) sendInPieces(frame Packed) error {
-	s := l.session
-	if s.relay != nil || len(frame) <= ungrantedBytes {
-		return l.paceAll(frame)
-	}
-	granted := make(chan struct{})
-	s.grants.Store(l.own.stream.StreamID(), granted)
-	if err := l.paceAll(frame[:ungrantedBytes]); err != nil {
-		return err
-	}
-	select {
-	case <-granted:
-		return l.paceAll(frame[ungrantedBytes:])
-	case <-s.ctx.Done():
-		return context.Cause(s.ctx)
-	}
-}
-
-func (l *Lane) paceAll(data []byte) error {
-	for len(data) > 0 {
-		size := min(len(data), l.session.pacer.pieceSize())
-		if err := l.pace(l.own, data[:size]); err != nil {
+// Send returns once the frame is on its way. Any error ends the session.
+func (w *Sender) Send(frame Packed) error {
+	s := w.session
+	w.out.midMessage = !frame.EndsMessage()
+	for len(frame) > 0 {
+		size, err := s.pacer.admit(s.ctx, &w.out.flow, len(frame))
+		if err != nil {
 			return err
 		}
-		data = data[size:]
+		if _, err := w.out.stream.Write(frame[:size]); err != nil {
+			return s.Fail(err)
+		}
+		frame = frame[size:]
 	}
-	return nil
+	return context.Cause(s.ctx)
 }
 
-func (l *Lane) pace(out *outbound, piece []byte) error {
-	if err := l.session.pacer.admit(l.session.ctx, l.name, len(piece)); err != nil {
+// Flush waits until the peer has passed on every message of this key.
+func (w *Sender) Flush() error { return w.session.pacer.flush(w.session.ctx, &w.out.flow) }
+
+// Close lets the next sender of this key go on.
+func (w *Sender) Close() {
+	w.out.writing.Unlock()
+	s := w.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	w.out.senders--
+	s.freeIfIdle(w.out)
+}
+
+// Send sends a single frame under a key.
+func (s *Session) Send(key string, frame Packed) error {
+	sender, err := s.Sender(key)
+	if err != nil {
 		return err
 	}
-	return l.write(out, piece)
+	defer sender.Close()
+	return sender.Send(frame)
 }
 
-func (l *Lane) write(out *outbound, piece []byte) error {
-	out.mu.Lock()
-	defer out.mu.Unlock()
-	l.session.pacer.sending(out.stream.StreamID(), l.name, len(piece))
-	_, err := out.stream.Write(piece)
-	return err
-}
+// Flush waits until the peer has passed on every message that has been sent.
+func (s *Session) Flush(ctx context.Context) error { return s.pacer.flushAll(ctx) }
 
-func (l *Lane) failing(err error) error {
-	if err == nil {
-		return context.Cause(l.session.ctx)
+func (s *Session) readReceipts(out *outbound) error {
+	var receipt [receiptBytes]byte
+	for {
+		if _, err := io.ReadFull(out.stream, receipt[:]); err != nil {
+			return err
+		}
+		s.transport.consumed(receiptBytes)
+		if err := s.pacer.received(&out.flow, int(binary.BigEndian.Uint32(receipt[:]))); err != nil {
+			return err
+		}
+		s.mu.Lock()
+		s.freeIfIdle(out)
+		s.mu.Unlock()
 	}
-	return l.session.Fail(err)
 }

@@ -8,8 +8,8 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
-	"os"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -20,39 +20,36 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// testEnd is either end of a session. Its hooks may be nil.
+// testEnd is either end of a session.
 type testEnd struct {
-	deliver   func()
-	reserve   func(ctx context.Context, size int) error
+	// hold, if set, keeps each message from being read until it is closed.
+	hold      chan struct{}
 	delivered atomic.Int32
-	reserved  atomic.Int32
 }
 
 func (e *testEnd) Heard() {}
 
-func (e *testEnd) Deliver(_ context.Context, frames []Frame) error {
-	if e.deliver != nil {
-		e.deliver()
-	}
-	_, err := frames[0].AppendTo(nil)
-	if err == nil {
-		e.delivered.Add(1)
-	}
-	return err
-}
-
-func (e *testEnd) Reserve(ctx context.Context, size int) (func(), error) {
-	if e.reserve != nil {
-		if err := e.reserve(ctx, size); err != nil {
-			return nil, err
+func (e *testEnd) Receive(ctx context.Context, message *Incoming) error {
+	if e.hold != nil {
+		select {
+		case <-e.hold:
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		}
 	}
-	return e.Borrow(size)
-}
-
-func (e *testEnd) Borrow(int) (func(), error) {
-	e.reserved.Add(1)
-	return func() { e.reserved.Add(-1) }, nil
+	for {
+		frame, err := message.Next()
+		if err != nil {
+			return err
+		}
+		if _, err := frame.AppendTo(nil); err != nil {
+			return err
+		}
+		if frame.Kind != Fragment {
+			e.delivered.Add(1)
+			return nil
+		}
+	}
 }
 
 const (
@@ -81,7 +78,7 @@ func incompressible(size int) Packed {
 }
 
 // startRelay returns a relay's session, and the connection of a node that is
-// played by hand. When the test ends, so must the session, holding nothing.
+// played by hand. When the test ends, so must the session.
 func startRelay(t *testing.T, relay *testEnd) (*Session, net.Conn) {
 	near, far := net.Pipe()
 	var peer sync.WaitGroup
@@ -94,9 +91,6 @@ func startRelay(t *testing.T, relay *testEnd) (*Session, net.Conn) {
 		_ = session.Fail(ErrCut)
 		_ = session.Wait()
 		peer.Wait()
-		if held := relay.reserved.Load(); held != 0 {
-			t.Errorf("%d reservations were never released", held)
-		}
 	})
 	return session, near
 }
@@ -116,22 +110,17 @@ func misbehaviours() map[string]misbehaviour {
 		"too many streams":      {manyStreams, ErrViolation},
 		"a ping":                {yamuxFrame(yamuxPing, yamuxSYN, 0, nil), ErrViolation},
 		"an oversized piece":    {yamuxFrame(yamuxData, yamuxSYN, 3, make([]byte, maxPieceBytes+1)), ErrViolation},
-		"an oversized message":  {onStream(3, claiming(message, 26<<20)), ErrViolation},
+		"an oversized frame":    {onStream(3, claiming(message, FragmentBytes+1)), ErrViolation},
 		"a body that is broken": {onStream(3, claiming(message, 6)), ErrViolation},
-		"a frame of the relay":  {onStream(3, Plain(Part, []byte("hello"))), ErrViolation},
-		"a false receipt":       {onStream(1, []byte{0, 0, 0, 4, 0, 0, 0, 1}), ErrViolation},
-		"a false grant":         {onStream(1, []byte{0, 0, 0, 4, 0, 0, 0, 0}), ErrViolation},
+		"a short fragment":      {onStream(3, Plain(Fragment, []byte("hello"))), ErrViolation},
+		"too many fragments":    {onStream(3, bytes.Repeat(Pack(Fragment, make([]byte, FragmentBytes)), 101)), ErrViolation},
 		"an early end":          {append(onStream(3, message[:len(message)-1]), yamuxFrame(yamuxData, yamuxFIN, 3, nil)...), ErrCut},
-		"silence halfway":       {onStream(3, incompressible(100_000)[:40_000]), ErrStalled},
 	}
 }
 
 func TestTheRelayEndsALinkThatMisbehaves(t *testing.T) {
 	for name, test := range misbehaviours() {
 		t.Run(name, func(t *testing.T) {
-			if errors.Is(test.want, ErrStalled) && os.Getenv("CODEX_NODE_LONG") != "1" {
-				t.Skip("takes", stallTimeout) // yamux's shared timers rule out fake time
-			}
 			relay := &testEnd{}
 			session, node := startRelay(t, relay)
 			_, _ = node.Write(test.raw)
@@ -142,58 +131,74 @@ func TestTheRelayEndsALinkThatMisbehaves(t *testing.T) {
 	}
 }
 
-func TestTheRelayStopsReadingWhatItCannotPassOn(t *testing.T) {
-	const messages = 240
-	gateway := make(chan struct{})
-	relay := &testEnd{deliver: func() { <-gateway }}
-	_, node := startRelay(t, relay)
-	flood := onStream(3, bytes.Repeat(incompressible(1000), messages))
-	_ = node.SetWriteDeadline(time.Now().Add(200 * time.Millisecond))
-	taken, _ := node.Write(flood)
-	if taken > maxUnreadBytes+2*maxPieceBytes {
-		t.Errorf("the relay took %d bytes of %d", taken, len(flood))
-	}
-	close(gateway)
-	_ = node.SetWriteDeadline(time.Now().Add(time.Minute))
-	if _, err := node.Write(flood[taken:]); err != nil {
-		t.Errorf("the relay did not read on: %v", err)
+func TestAFalseReceiptEndsTheLink(t *testing.T) {
+	for _, count := range []uint32{0, headerBytes + 1, 1 << 31} {
+		session, node := startRelay(t, &testEnd{})
+		if err := session.Send("key", Plain(Message)); err != nil {
+			t.Fatal(err)
+		}
+		_, _ = node.Write(yamuxFrame(yamuxData, 0, 2, binary.BigEndian.AppendUint32(nil, count)))
+		if err := session.Wait(); !errors.Is(err, ErrViolation) {
+			t.Errorf("a receipt for %d bytes: %v", count, err)
+		}
 	}
 }
 
-// Messages that wait for room must not fill the window of one that has it.
-func TestMessagesWithoutRoomHoldUpNoOther(t *testing.T) {
+func TestALinkThatIgnoresReceiptsIsEnded(t *testing.T) {
+	session, node := startRelay(t, &testEnd{hold: make(chan struct{})})
+	frame := incompressible(250_000) // within yamux's own window for a stream
+	sent := 0
+	for i := range uint32(maxStreams) {
+		n, _ := node.Write(onStream(1+2*i, frame))
+		sent += n
+	}
+	if err := session.Wait(); !errors.Is(err, ErrViolation) || sent > maxUnreadBytes+1<<20 {
+		t.Errorf("got %v after %d bytes", err, sent)
+	}
+}
+
+func TestKeysWaitForAFreeStreamAndFlushForDelivery(t *testing.T) {
 	near, far := net.Pipe()
-	waiting := make(chan struct{})
-	relayEnd := &testEnd{reserve: func(ctx context.Context, size int) error {
-		if size > 200_000 {
-			waiting <- struct{}{}
-			<-ctx.Done()
-		}
-		return ctx.Err()
-	}}
-	var running sync.WaitGroup
-	defer running.Wait()
-	running.Go(func() {
-		relay, _ := StartRelay(far, relayEnd)
-		_ = relay.Wait()
-	})
+	relayEnd := &testEnd{hold: make(chan struct{})}
+	relay, err := StartRelay(far, relayEnd)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer relay.Wait() //nolint:errcheck // it ends with the node
 	node, err := StartNode(near, &testEnd{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer node.Fail(ErrCut) //nolint:errcheck // returns its argument
-	for _, name := range []string{"a", "b", "c", "d"} {
-		running.Go(func() { _ = node.Lane(name).Send(incompressible(300_000)) })
-		<-waiting
+
+	send := func(key int) {
+		if err := node.Send(strconv.Itoa(key), Plain(Message)); err != nil {
+			t.Error(err)
+		}
 	}
-	if err := node.Lane("e").Send(incompressible(100_000)); err != nil || relayEnd.delivered.Load() != 1 {
+	for key := range maxStreams {
+		send(key)
+	}
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if node.Flush(ended) == nil {
+		t.Error("Flush did not wait for messages that the relay holds")
+	}
+	const more = 500
+	var sending sync.WaitGroup
+	for i := range more {
+		sending.Go(func() { send(i % (3 * maxStreams)) })
+	}
+	close(relayEnd.hold)
+	sending.Wait()
+	if err := node.Flush(t.Context()); err != nil || relayEnd.delivered.Load() != maxStreams+more {
 		t.Errorf("%d delivered, %v", relayEnd.delivered.Load(), err)
 	}
 }
 
-// Whatever a node sends, its session ends, with no goroutine or reservation left.
+// Whatever a node sends, its session ends, with no goroutine left.
 func FuzzSession(f *testing.F) {
-	f.Add(slices.Concat(onStream(1, nil), onStream(3, Plain(Message, []byte("hello"))), onStream(5, Pack(Message, make([]byte, 5000)))))
+	f.Add(slices.Concat(onStream(3, Plain(Message, []byte("hello"))), onStream(5, Pack(Message, make([]byte, 5000)))))
 	for _, test := range misbehaviours() {
 		f.Add(test.raw)
 	}

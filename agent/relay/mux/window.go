@@ -10,13 +10,13 @@ const (
 
 	// initialWindowBytes takes 100 ms at 2 Mbit/s.
 	initialWindowBytes = 24 << 10
-	// maxWindowBytes fills 400 Mbit/s at a 40 ms round trip.
-	maxWindowBytes = 2 << 20
+	// maxWindowBytes fills 200 Mbit/s at a 40 ms round trip.
+	maxWindowBytes = 1 << 20
 
-	minPieceBytes = 1 << 10
-	// maxPieceBytes fits one TLS record, with its yamux header.
-	maxPieceBytes   = 16_000
-	piecesPerWindow = 8
+	// usefulRoundTrips is how many round trips' worth of bytes it takes to fill a
+	// link and to find out quickly whether it is faster. On a short, fast link
+	// more than that would only wait in the peer's memory.
+	usefulRoundTrips = 3
 
 	// measurementLife is how long a measurement is believed; laptops move.
 	measurementLife = 10 * time.Second
@@ -42,23 +42,36 @@ func (w *window) size(now time.Time) int {
 // measure learns from a piece whose receipt has just come.
 func (w *window) measure(p piece, now time.Time) {
 	took := max(now.Sub(p.sentAt), time.Microsecond)
-	alone := p.inFlight <= max(p.size, expressBytes)
-	if took < w.roundTrip || w.roundTrip == 0 || alone && now.Sub(w.roundTripAt) > measurementLife {
-		w.roundTrip, w.roundTripAt = took, now
-	}
+	w.measureRoundTrip(p, took, now)
+
 	// The link carried p.inFlight bytes in that time, so it is at least that
 	// fast. A window scaled from this can fall short but never overshoot.
 	allowed := w.roundTrip + max(queueDelay, w.roundTrip)
-	proven := min(max(int(float64(p.inFlight)*float64(allowed)/float64(took)), minPieceBytes), maxWindowBytes)
+	rate := float64(p.inFlight) / took.Seconds()
+	useful := max(rate*usefulRoundTrips*w.roundTrip.Seconds(), initialWindowBytes)
+	proven := int(min(rate*allowed.Seconds(), useful, maxWindowBytes))
+	proven = max(proven, minPieceBytes)
 	switch {
 	case proven >= w.bytes:
-	case p.inFlight <= expressBytes:
-		return // a few keystrokes say nothing of the rate
-	case took <= allowed:
-		if p.inFlight < initialWindowBytes {
-			return
-		}
-		proven = w.bytes
+		w.bytes, w.measuredAt = proven, now
+	case p.inFlight <= keystrokeBytes:
+		// A few keystrokes say nothing of the rate.
+	case took > allowed:
+		// The queue was too long, so the link is slower than was thought.
+		w.bytes, w.measuredAt = proven, now
+	case p.inFlight >= initialWindowBytes:
+		// Bulk went through in time, so the window still holds.
+		w.measuredAt = now
 	}
-	w.bytes, w.measuredAt = proven, now
+}
+
+// measureRoundTrip keeps the shortest time seen. Once that is old, a longer one
+// replaces it, but only from a piece that cannot have waited in a queue.
+func (w *window) measureRoundTrip(p piece, took time.Duration, now time.Time) {
+	shortest := w.roundTrip == 0 || took < w.roundTrip
+	sentAlone := p.inFlight <= max(p.size, keystrokeBytes)
+	replacesOld := sentAlone && now.Sub(w.roundTripAt) > measurementLife
+	if shortest || replacesOld {
+		w.roundTrip, w.roundTripAt = took, now
+	}
 }

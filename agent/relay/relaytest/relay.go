@@ -29,10 +29,11 @@ func Start(tb testing.TB, gatewayURL string) *Relay {
 // StartWith is Start with more choices. It fills in the certificate and the log.
 func StartWith(tb testing.TB, config server.Config) *Relay {
 	tb.Helper()
-	var err error
-	if config.Certificate, err = server.LoadCertificate(tb.TempDir()); err != nil {
+	certificate, err := server.LoadCertificate(tb.TempDir())
+	if err != nil {
 		tb.Fatal(err)
 	}
+	config.Certificate = certificate
 	config.Log = slog.New(slog.DiscardHandler)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

@@ -31,7 +31,8 @@ func LoadCertificate(dir string) (tls.Certificate, error) {
 	path := filepath.Join(dir, CertificateFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = createCertificate(path); err == nil || errors.Is(err, fs.ErrExist) {
+		err = createCertificate(path)
+		if err == nil || errors.Is(err, fs.ErrExist) {
 			text, err = os.ReadFile(path)
 		}
 	}
@@ -39,7 +40,8 @@ func LoadCertificate(dir string) (tls.Certificate, error) {
 		return tls.Certificate{}, fmt.Errorf("the relay's certificate: %w", err)
 	}
 	certificate, err := tls.X509KeyPair(text, text)
-	if first, _, _ := bytes.Cut(text, []byte("\n")); string(bytes.Trim(first, "\ufeff\r ")) != certificateFormat {
+	first, _, _ := bytes.Cut(text, []byte("\n"))
+	if string(bytes.Trim(first, "\ufeff\r ")) != certificateFormat {
 		err = fmt.Errorf("it does not begin with %q", certificateFormat)
 	}
 	if err != nil {
@@ -62,7 +64,8 @@ func createCertificate(path string) error {
 	}
 	defer os.Remove(draft.Name())
 	_, err = draft.Write(text)
-	if err = cmp.Or(err, draft.Sync(), draft.Close()); err != nil {
+	err = cmp.Or(err, draft.Sync(), draft.Close())
+	if err != nil {
 		return err
 	}
 	// Unlike a rename, a link cannot replace what another process has just made.

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"io"
 	"sync"
 
@@ -10,43 +9,30 @@ import (
 	"codex-node/agent/relay/mux"
 )
 
-const (
-	// partBytes is how much of a Gateway message is read and packed at a time.
-	partBytes = 64 << 10
-	// queuedOverheadBytes is charged for each waiting frame, which may need a goroutine.
-	queuedOverheadBytes = 4 << 10
-)
+// queuedOverheadBytes is charged for each queued frame, which may need a goroutine.
+const queuedOverheadBytes = 4 << 10
 
-var partBuffers = sync.Pool{New: func() any { return new([partBytes]byte) }}
-
-// downlink passes the Gateway's messages to a node. It reads ahead as far as
-// memory allows, so that keystrokes and pings get past an upload.
+// downlink passes the Gateway's messages to a node. It reads ahead as far as its
+// quota allows, so that keystrokes and pings get past an upload. Beyond that it
+// reads as fast as the node takes what is queued.
 type downlink struct {
 	session *mux.Session
-	memory  *account
-	packing chan struct{}
+	memory  *quota
 	running sync.WaitGroup
+	// progress wakes the goroutine that reads the Gateway, when a frame has been
+	// sent or a queue has ended.
+	progress chan struct{}
 
-	mu      sync.Mutex
-	queues  map[string]*queue // by lane
-	sending int               // queues with a goroutine
-	idle    chan struct{}     // closed when that is next zero
+	mu     sync.Mutex
+	queues map[string][]mux.Packed // by ordering key; each entry has a goroutine
 }
 
-// queue holds the frames that wait on one lane.
-type queue struct {
-	lane    *mux.Lane
-	frames  []queued
-	sending bool
+func newDownlink(session *mux.Session, memory *quota) *downlink {
+	return &downlink{session: session, memory: memory, progress: make(chan struct{}, 1), queues: map[string][]mux.Packed{}}
 }
 
-type queued struct {
-	frame   mux.Packed
-	release func()
-}
-
-// pump returns when the Gateway's socket or the session has failed.
-func (d *downlink) pump(gateway *link.Socket) error {
+// run returns when the Gateway's socket or the session has failed.
+func (d *downlink) run(gateway *link.Socket) error {
 	for {
 		message, err := gateway.Next()
 		if err != nil {
@@ -59,116 +45,114 @@ func (d *downlink) pump(gateway *link.Socket) error {
 }
 
 func (d *downlink) forward(message io.Reader) error {
-	buffer := partBuffers.Get().(*[partBytes]byte)
-	defer partBuffers.Put(buffer)
-	var lane string
-	for first, kind := true, mux.Part; kind == mux.Part; first = false {
-		n, err := readPart(message, buffer[:])
-		if errors.Is(err, io.EOF) {
-			kind = mux.Message
-		} else if err != nil {
+	var key string
+	for frame, err := range mux.Split(message, func(head []byte) { key = orderingKey(head) }) {
+		if err != nil {
 			return err
 		}
-		if first {
-			lane = laneFor(buffer[:n])
-		}
-		if err := d.send(lane, d.pack(kind, buffer[:n])); err != nil {
+		if err := d.send(key, frame); err != nil {
 			return err
 		}
 	}
-	if lane == "" {
+	if key == unknownKey {
 		// It may belong to any invoke, so nothing may overtake it.
-		d.drain(d.session.Context())
+		return d.flush(d.session.Context())
 	}
 	return nil
 }
 
-func (d *downlink) pack(kind mux.Kind, content []byte) mux.Packed {
-	if len(content) >= mux.MinCompressBytes {
-		d.packing <- struct{}{}
-		defer func() { <-d.packing }()
-	}
-	return mux.Pack(kind, content)
-}
-
-// readPart fills part, or reads to the message's end and returns io.EOF.
-// io.ReadFull would give the same error for that end and for a cut.
-func readPart(message io.Reader, part []byte) (n int, err error) {
-	for n < len(part) && err == nil {
-		var more int
-		more, err = message.Read(part[n:])
-		n += more
-	}
-	return n, err
-}
-
-func (d *downlink) send(lane string, frame mux.Packed) error {
-	d.mu.Lock()
-	_, waiting := d.queues[lane]
-	d.mu.Unlock()
-	if !waiting {
-		if sent, err := d.session.Lane(lane).TrySend(frame); sent {
-			return err
-		}
-	}
-	release, err := d.memory.Reserve(d.session.Context(), cap(frame)+queuedOverheadBytes)
+// send queues a frame. With no memory for that, it sends the frame itself once
+// the earlier ones of its key have gone, and meanwhile the Gateway is not read.
+func (d *downlink) send(key string, frame mux.Packed) error {
+	acquired := false
+	err := d.waitUntil(d.session.Context(), func() bool {
+		acquired = d.memory.tryAcquire(cost(frame))
+		return acquired || !d.hasQueue(key)
+	})
 	if err != nil {
 		return err
 	}
+	if !acquired {
+		return d.session.Send(key, frame)
+	}
+	d.push(key, frame)
+	return nil
+}
 
+func (d *downlink) hasQueue(key string) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	q := d.queues[lane]
-	if q == nil {
-		q = &queue{lane: d.session.Lane(lane)}
-		d.queues[lane] = q
+	_, found := d.queues[key]
+	return found
+}
+
+func cost(frame mux.Packed) int { return len(frame) + queuedOverheadBytes }
+
+func (d *downlink) push(key string, frame mux.Packed) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	queue, sending := d.queues[key]
+	d.queues[key] = append(queue, frame)
+	if !sending {
+		d.running.Go(func() { d.sendQueue(key) })
 	}
-	q.frames = append(q.frames, queued{frame, release})
-	if !q.sending {
-		q.sending = true
-		if d.sending++; d.sending == 1 {
-			d.idle = make(chan struct{})
+}
+
+// pop takes a key's next frame. If there is none, it ends the queue and returns nil.
+func (d *downlink) pop(key string) mux.Packed {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	queue := d.queues[key]
+	if len(queue) == 0 {
+		delete(d.queues, key)
+		return nil
+	}
+	frame := queue[0]
+	queue[0] = nil // so that it can be collected before the rest
+	d.queues[key] = queue[1:]
+	return frame
+}
+
+func (d *downlink) sendQueue(key string) {
+	defer d.notify()
+	for {
+		frame := d.pop(key)
+		if frame == nil {
+			return
 		}
-		d.running.Go(func() {
-			for next, ok := d.pop(lane); ok; next, ok = d.pop(lane) {
-				_ = q.lane.Send(next.frame) // a failure ends the session, and makes the rest quick
-				next.release()
-			}
-		})
+		_ = d.session.Send(key, frame) // a failure ends the session, and makes the rest quick
+		d.memory.release(cost(frame))
+		d.notify()
+	}
+}
+
+func (d *downlink) notify() {
+	select {
+	case d.progress <- struct{}{}:
+	default:
+	}
+}
+
+func (d *downlink) waitUntil(ctx context.Context, done func() bool) error {
+	for !done() {
+		select {
+		case <-d.progress:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
 	return nil
 }
 
-// pop takes a lane's next frame or, if there is none, retires its goroutine.
-func (d *downlink) pop(lane string) (next queued, ok bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	q := d.queues[lane]
-	if len(q.frames) > 0 {
-		next, q.frames[0] = q.frames[0], queued{}
-		q.frames = q.frames[1:]
-		return next, true
+// flush waits until the node has taken every message that was read.
+func (d *downlink) flush(ctx context.Context) error {
+	err := d.waitUntil(ctx, func() bool {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		return len(d.queues) == 0
+	})
+	if err != nil {
+		return err
 	}
-	q.sending = false
-	if !q.lane.Midway() {
-		delete(d.queues, lane)
-	}
-	if d.sending--; d.sending == 0 {
-		close(d.idle)
-		d.idle = nil
-	}
-	return next, false
-}
-
-// drain waits until no frame is queued, or ctx ends.
-func (d *downlink) drain(ctx context.Context) {
-	d.mu.Lock()
-	idle := d.idle
-	d.mu.Unlock()
-	if idle != nil {
-		select {
-		case <-idle:
-		case <-ctx.Done():
-		}
-	}
+	return d.session.Flush(ctx)
 }

@@ -17,9 +17,9 @@ const (
 	maxHelloBytes = 256
 	// maxConnectBytes is the Gateway's own limit before hello-ok.
 	maxConnectBytes = 64 << 10
-	// farewellTimeout is how long a node gets to read the last frame and hang
+	// hangUpTimeout is how long a node gets to read the last frame and hang
 	// up. Closing first could reset the connection, and lose that frame.
-	farewellTimeout = 2 * time.Second
+	hangUpTimeout = 2 * time.Second
 )
 
 // refusal is a reason that the node is told.
@@ -39,29 +39,29 @@ func (r *refusal) Error() string {
 // handshake passes on the challenge, one connect request, and the answer. It
 // returns the Gateway's socket if that was hello-ok. Until then a peer gets no
 // yamux session, no decompression and no second message.
-func (s *server) handshake(ctx context.Context, node *tls.Conn, as netip.Addr) (*link.Socket, error) {
+func (s *server) handshake(ctx context.Context, node *tls.Conn, forwardedFor netip.Addr) (*link.Socket, error) {
 	deadline, _ := ctx.Deadline()
 	_ = node.SetDeadline(deadline)
-	gateway, err := s.upgrade(ctx, node, as)
+	gateway, err := s.upgrade(ctx, node, forwardedFor)
 	if err == nil {
 		stop := context.AfterFunc(ctx, func() { _ = gateway.Close() })
-		err = introduce(node, gateway)
+		err = exchangeConnect(node, gateway)
 		stop()
 		if err == nil {
 			return gateway, node.SetDeadline(time.Time{})
 		}
 		_ = gateway.Close()
 	}
-	if farewell := farewellFor(err); farewell != nil {
-		_ = node.SetDeadline(time.Now().Add(farewellTimeout))
-		_, _ = node.Write(farewell)
+	if frame := closingFrame(err); frame != nil {
+		_ = node.SetDeadline(time.Now().Add(hangUpTimeout))
+		_, _ = node.Write(frame)
 		_, _ = io.CopyN(io.Discard, node, 2*maxConnectBytes)
 	}
 	return nil, err
 }
 
-// farewellFor returns the frame that tells the node of err, if it is to be told.
-func farewellFor(err error) mux.Packed {
+// closingFrame returns the frame that tells the node of err, if it is to be told.
+func closingFrame(err error) mux.Packed {
 	if closed, ok := errors.AsType[*link.CloseError](err); ok {
 		return mux.PackClose(closed)
 	}
@@ -71,7 +71,7 @@ func farewellFor(err error) mux.Packed {
 	return nil
 }
 
-func (s *server) upgrade(ctx context.Context, node *tls.Conn, as netip.Addr) (*link.Socket, error) {
+func (s *server) upgrade(ctx context.Context, node *tls.Conn, forwardedFor netip.Addr) (*link.Socket, error) {
 	kind, version, err := mux.ReadPlain(node, maxHelloBytes)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (s *server) upgrade(ctx context.Context, node *tls.Conn, as netip.Addr) (*l
 	}
 	// This is the only way to the Gateway, and it always names a remote peer.
 	// Without that the Gateway would trust the connection as local.
-	gateway, err := link.DialFor(ctx, s.Gateway, as)
+	gateway, err := link.DialFor(ctx, s.Gateway, forwardedFor)
 	if errors.Is(err, link.ErrUntrustedProxy) {
 		return nil, &refusal{kind: mux.Refused, reason: link.ErrUntrustedProxy.Error() +
 			`; on the Gateway's host, add the address that the relay dials from to gateway.trustedProxies: ` +
@@ -93,7 +93,7 @@ func (s *server) upgrade(ctx context.Context, node *tls.Conn, as netip.Addr) (*l
 	return gateway, nil
 }
 
-func introduce(node *tls.Conn, gateway *link.Socket) error {
+func exchangeConnect(node *tls.Conn, gateway *link.Socket) error {
 	if _, err := node.Write(mux.Plain(mux.Ready)); err != nil {
 		return err
 	}

@@ -27,8 +27,12 @@ func checkConnect(frame []byte) error {
 	if !isString(params["role"], "node") {
 		return errors.New("this one has another role, or none")
 	}
+	asked, ok := params["scopes"]
+	if !ok {
+		return nil
+	}
 	var scopes []string
-	if asked, ok := params["scopes"]; ok && (json.Unmarshal(asked, &scopes) != nil || len(scopes) > 0) {
+	if json.Unmarshal(asked, &scopes) != nil || len(scopes) > 0 {
 		return errors.New("this one asks for scopes")
 	}
 	return nil
@@ -42,7 +46,8 @@ func members(object []byte, names ...string) (map[string]jsontext.Value, error) 
 	}
 	for member := range found {
 		for _, name := range names {
-			if member != name && (strings.EqualFold(member, name) || member == "__proto__") {
+			differsInCase := member != name && strings.EqualFold(member, name)
+			if differsInCase || member == "__proto__" {
 				return nil, fmt.Errorf("the name %q is ambiguous", member)
 			}
 		}
@@ -78,10 +83,14 @@ func isHelloOK(message []byte) bool {
 	return e.Type == "res" && e.OK && e.Payload.Type == "hello-ok"
 }
 
-// laneFor names the lane of a message from the Gateway: its invoke's, or one of
-// two for everything else. It is "" if head does not tell.
-func laneFor(head []byte) string {
-	switch e := peek(head); {
+// unknownKey is the key of a message whose start does not say where it belongs.
+const unknownKey = ""
+
+// orderingKey groups the Gateway's messages that must stay in order: those of
+// each invoke, the responses, and the other events.
+func orderingKey(head []byte) string {
+	e := peek(head)
+	switch {
 	case e.Type == "res":
 		return "responses"
 	case e.Event != "" && !strings.HasPrefix(e.Event, "node.invoke."):
@@ -91,6 +100,6 @@ func laneFor(head []byte) string {
 	case e.Payload.InvokeID != "":
 		return "invoke " + e.Payload.InvokeID
 	default:
-		return ""
+		return unknownKey
 	}
 }

@@ -99,7 +99,7 @@ func TestLaneFor(t *testing.T) {
 		`{"type":"event","event":"health","payload":{"id":"a","more":"cut he`:                    "events",
 		`not JSON`: "",
 	} {
-		if got := laneFor([]byte(head)); got != want {
+		if got := orderingKey([]byte(head)); got != want {
 			t.Errorf("%s: got %q, want %q", head, got, want)
 		}
 	}

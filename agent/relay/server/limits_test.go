@@ -7,17 +7,17 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
-)
 
-func newDoor() *door { return &door{peers: map[netip.Prefix]*peer{}} }
+	"golang.org/x/sync/semaphore"
+)
 
 func from(address string) net.Addr {
 	return net.TCPAddrFromAddrPort(netip.AddrPortFrom(netip.MustParseAddr(address), 1))
 }
 
-func mustEnter(t *testing.T, d *door, remote net.Addr) *pass {
+func mustAcquire(t *testing.T, d *limiter, remote net.Addr) *slot {
 	t.Helper()
-	p, err := d.enter(t.Context(), remote)
+	p, err := d.acquire(t.Context(), remote)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,109 +36,74 @@ func TestTheGatewayNeverSeesLoopback(t *testing.T) {
 		from("0.0.0.0"):                       "198.18.0.1",
 		&net.UnixAddr{Net: "unix", Name: "@"}: "198.18.0.1",
 	} {
-		if got := mustEnter(t, newDoor(), remote).address.String(); got != want {
+		if got := mustAcquire(t, newLimiter(), remote).address.String(); got != want {
 			t.Errorf("%v is seen as %s, want %s", remote, got, want)
 		}
 	}
 }
 
 func TestRediallingDoesNotEscapeALockout(t *testing.T) {
-	d := newDoor()
-	mustEnter(t, d, from("127.0.0.1"))
-	guesser := mustEnter(t, d, from("127.0.0.1"))
-	guesser.leave()
-	if again := mustEnter(t, d, from("127.0.0.1")); again.address != guesser.address {
+	d := newLimiter()
+	mustAcquire(t, d, from("127.0.0.1"))
+	guesser := mustAcquire(t, d, from("127.0.0.1"))
+	guesser.release()
+	if again := mustAcquire(t, d, from("127.0.0.1")); again.address != guesser.address {
 		t.Errorf("seen as %s, then as %s", guesser.address, again.address)
 	}
 }
 
 func TestLinksAreLimited(t *testing.T) {
-	d := newDoor()
-	var passes []*pass
+	d := newLimiter()
+	var slots []*slot
 	for _, full := range [][2]string{{"2001:db8::1", "2001:db8::2"}, {"192.0.2.1", "192.0.2.2"}} {
 		for range maxPeerLinks {
-			passes = append(passes, mustEnter(t, d, from(full[0])))
-			passes[len(passes)-1].admitted()
+			slots = append(slots, mustAcquire(t, d, from(full[0])))
+			slots[len(slots)-1].endHandshake()
 		}
 		// First the same /64 is full, then the whole relay.
-		if _, err := d.enter(t.Context(), from(full[1])); err == nil {
-			t.Errorf("%s got in after %d links", full[1], len(passes))
+		if _, err := d.acquire(t.Context(), from(full[1])); err == nil {
+			t.Errorf("%s got in after %d links", full[1], len(slots))
 		}
 	}
-	for _, p := range passes {
-		p.leave()
+	for _, p := range slots {
+		p.release()
 	}
 	if d.links != 0 || len(d.peers) != 0 {
 		t.Errorf("%d links and %d peers are left", d.links, len(d.peers))
 	}
 }
 
-func TestStrangersFromOneAddressWaitTheirTurn(t *testing.T) {
+func TestStrangersFromOneAddressWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := newDoor()
-		var last *pass
+		d := newLimiter()
+		var last *slot
 		for range maxPeerHandshakes {
-			last = mustEnter(t, d, from("192.0.2.1"))
+			last = mustAcquire(t, d, from("192.0.2.1"))
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if _, err := d.enter(ctx, from("192.0.2.1")); err == nil {
+		if _, err := d.acquire(ctx, from("192.0.2.1")); err == nil {
 			t.Error("one handshake too many")
 		}
-		mustEnter(t, d, from("192.0.2.2"))
-		time.AfterFunc(time.Second, last.admitted)
-		mustEnter(t, d, from("192.0.2.1"))
+		mustAcquire(t, d, from("192.0.2.2"))
+		time.AfterFunc(time.Second, last.endHandshake)
+		mustAcquire(t, d, from("192.0.2.1"))
 	})
 }
 
-func TestBudget(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		memory := &budget{free: sharedBytes}
-		stalled, busy, small := &account{budget: memory}, &account{budget: memory}, &account{budget: memory}
-		reserve := func(a *account, size int) func() {
-			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-			defer cancel()
-			release, _ := a.Reserve(ctx, size)
-			return release
-		}
-		releaseStalled := reserve(stalled, linkBytes)
-		if reserve(stalled, 1) != nil {
-			t.Error("a link went past its share")
-		}
-		releaseRest := reserve(busy, memory.free+ownBytes)
-		if reserve(busy, 1) != nil {
-			t.Error("the budget was overdrawn")
-		}
-		releaseSmall := reserve(small, partBytes+queuedOverheadBytes)
-		time.AfterFunc(time.Second, releaseStalled)
-		releaseWaiter := reserve(busy, 1<<20)
-		for _, release := range []func(){releaseRest, releaseSmall, releaseWaiter} {
-			if release == nil {
-				t.Fatal("a link got no room")
-			}
-			release()
-		}
-		if memory.free != sharedBytes {
-			t.Errorf("%d bytes are free, of %d", memory.free, sharedBytes)
-		}
-	})
-}
-
-func TestOnlyALinkThatBorrowsMuchIsRefused(t *testing.T) {
-	memory := &budget{}
-	greedy, modest := &account{budget: memory}, &account{budget: memory}
-	release, err := greedy.Borrow(maxBorrowedBytes)
-	if err != nil {
-		t.Fatal(err)
+func TestAQuotaKeepsToBothLimitsAndGivesAllBack(t *testing.T) {
+	shared := semaphore.NewWeighted(sharedBytes)
+	stalled, other := &quota{shared: shared}, &quota{shared: shared}
+	if !stalled.tryAcquire(maxLinkBytes) || stalled.tryAcquire(1) {
+		t.Error("a link must get its limit, and no more")
 	}
-	if _, err := greedy.Borrow(1); err == nil {
-		t.Error("the limit was passed")
+	const rest = sharedBytes - maxLinkBytes
+	if !other.tryAcquire(rest) || other.tryAcquire(1) {
+		t.Error("another link must get what is left, and no more")
 	}
-	if _, err := modest.Borrow(ownBytes); err != nil {
-		t.Errorf("another link suffers: %v", err)
-	}
-	release()
-	if _, err := greedy.Borrow(2 * ownBytes); err != nil {
-		t.Errorf("after the release: %v", err)
+	stalled.release(maxLinkBytes)
+	other.release(rest)
+	if !shared.TryAcquire(sharedBytes) {
+		t.Error("some memory was not given back")
 	}
 }

@@ -1,4 +1,4 @@
-// Package server is the relay: it stands beside a Gateway and passes on the
+// Package server is the relay: it runs beside a Gateway and passes on the
 // connections of nodes, and of nobody else, marked as remote.
 package server
 
@@ -9,9 +9,10 @@ import (
 	"errors"
 	"log/slog"
 	"net"
-	"net/netip"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"codex-node/agent/link"
 )
@@ -21,9 +22,6 @@ const (
 	defaultHandshakeTimeout = 20 * time.Second
 	// acceptRetryDelay waits out a shortage of descriptors.
 	acceptRetryDelay = 100 * time.Millisecond
-	// maxCoders is how many encoders, and how many decoders of large messages,
-	// work at once. Each holds some 2 MiB.
-	maxCoders = 2
 )
 
 // Config is what a relay needs. It holds no secret of the Gateway's.
@@ -37,10 +35,9 @@ type Config struct {
 
 type server struct {
 	Config
-	tls                *tls.Config
-	door               door
-	memory             budget
-	packing, unpacking chan struct{} // a token for each coder at work
+	tls     *tls.Config
+	limiter *limiter
+	memory  *semaphore.Weighted // the bytes that all links share
 }
 
 // Serve relays until ctx ends, then closes the listener and every link.
@@ -53,10 +50,8 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 			MinVersion:             tls.VersionTLS13,
 			SessionTicketsDisabled: true,
 		},
-		door:      door{peers: map[netip.Prefix]*peer{}},
-		memory:    budget{free: sharedBytes},
-		packing:   make(chan struct{}, maxCoders),
-		unpacking: make(chan struct{}, maxCoders),
+		limiter: newLimiter(),
+		memory:  semaphore.NewWeighted(sharedBytes),
 	}
 	var links sync.WaitGroup
 	defer links.Wait()
@@ -86,15 +81,15 @@ func (s *server) serveLink(ctx context.Context, tcp net.Conn) {
 
 	handshakeCtx, cancel := context.WithTimeout(ctx, s.HandshakeTimeout)
 	defer cancel()
-	pass, err := s.door.enter(handshakeCtx, tcp.RemoteAddr())
+	slot, err := s.limiter.acquire(handshakeCtx, tcp.RemoteAddr())
 	if err != nil {
 		log.Warn("connection refused", "reason", err)
 		return
 	}
-	defer pass.leave()
+	defer slot.release()
 
 	node := tls.Server(tcp, s.tls)
-	gateway, err := s.handshake(handshakeCtx, node, pass.address)
+	gateway, err := s.handshake(handshakeCtx, node, slot.address)
 	if err != nil {
 		level := slog.LevelDebug // port scans, and nodes that await approval
 		if _, ok := errors.AsType[*refusal](err); ok {
@@ -104,9 +99,9 @@ func (s *server) serveLink(ctx context.Context, tcp net.Conn) {
 		return
 	}
 	defer gateway.Close()
-	pass.admitted()
+	slot.endHandshake()
 
-	log.Info("node connected", "as", pass.address)
-	err = s.bridge(ctx, node, gateway)
+	log.Info("node connected", "as", slot.address)
+	err = s.forward(ctx, node, gateway)
 	log.Info("node disconnected", "reason", err)
 }
