@@ -80,7 +80,6 @@ func TestReadsHoldWhileCodexArchivesAnAncestor(t *testing.T) {
 	home := storetest.New(t)
 	thread := home.Add(storetest.Thread{Turns: prompts("One", "Two", "Undone")})
 	home.Revert(thread.ID, 2)
-	home.ExecHistory("DELETE FROM thread_turns; DELETE FROM thread_items") // so that the file is needed
 	archived := filepath.Join(home.Dir, "archived_sessions", filepath.Base(thread.Path))
 	check(t, os.Mkdir(filepath.Dir(archived), 0o700))
 	readWhile(t, home.Dir, func(c *client) { c.wantTexts(thread.ID, "One", "Two") }, func(int) {

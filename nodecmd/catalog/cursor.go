@@ -68,6 +68,7 @@ type historyCursor struct {
 func (s scope) encodePlace(place history.Place) string {
 	// The ids are only hints. Even if every byte is escaped, these fit maxCursor.
 	const maxHintBytes = 200
-	place.TurnID, place.AfterItemID = text.Head(place.TurnID, maxHintBytes), text.Head(place.AfterItemID, maxHintBytes)
+	place.TurnID = text.Head(place.TurnID, maxHintBytes)
+	place.AfterItemID = text.Head(place.AfterItemID, maxHintBytes)
 	return s.encode(historyCursor(place))
 }

@@ -10,6 +10,7 @@ import (
 
 	"codex-node/nodecmd/request"
 	"codex-node/store"
+	"codex-node/store/rawjson"
 	"codex-node/store/storetest"
 )
 
@@ -34,7 +35,7 @@ func FuzzCursor(f *testing.F) {
 		try := func(s scope, id string, send func([]byte) (jsontext.Value, error)) {
 			signed := base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32([]byte(body), s.checksum([]byte(body))))
 			for _, cursor := range []string{body, signed} {
-				payload, err := send(append(appendString(appendString(nil, `{"threadId":`, id), `,"cursor":`, cursor), '}'))
+				payload, err := send(new(rawjson.Builder).Text("threadId", id).Text("cursor", cursor).Value())
 				if refusal, ok := errors.AsType[*request.Error](err); ok && refusal.Code == request.CodeInvalid {
 					continue
 				}

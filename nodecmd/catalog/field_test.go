@@ -343,8 +343,8 @@ func TestUndoneAndInheritedTurns(t *testing.T) {
 	archived := filepath.Join(home.Dir, "archived_sessions", filepath.Base(thread.Path))
 	check(t, os.Rename(thread.Path, archived))
 	c.wantTexts(thread.ID, "One", "Two", "Four")
-	check(t, os.Remove(archived)) // Codex gives up here, but the rows are still there
-	c.wantTexts(thread.ID, "One", "Two", "Four")
+	check(t, os.Remove(archived)) // Codex refuses the whole thread here
+	c.wantTexts(thread.ID, "Four")
 }
 
 func TestOnlyInteractiveThreadsOfAnyProviderAreListed(t *testing.T) {

@@ -4,8 +4,12 @@ import (
 	"bytes"
 	"context"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"codex-node/nodecmd/request"
 	"codex-node/store/history"
+	"codex-node/store/text"
 	"codex-node/store/threads"
 )
 
@@ -13,8 +17,11 @@ const (
 	defaultEntries = 20
 	maxEntries     = 50
 	// maxPageBytes is the Gateway's limit on a page, once escaped as a string,
-	// less room for the cursors and the wrapping.
-	maxPageBytes = 20<<20 - 16<<10
+	// less what the cursors and the wrapping take.
+	maxPageBytes = 20<<20 - pageOverhead
+	pageOverhead = 16 << 10
+	// maxIDBytes bounds the id of a turn or an item, which is short unless damaged.
+	maxIDBytes = 4 << 10
 )
 
 // HistoryQuery asks for a page of a thread, newest first.
@@ -35,8 +42,8 @@ func parseHistoryQuery(params []byte) (HistoryQuery, error) {
 	return query, p.Err()
 }
 
-// read calls page with the place that the query starts at, and again if Codex
-// changes the thread's files meanwhile.
+// read calls page with the place that the query starts at, perhaps several times:
+// see [history.Reader.Read].
 func (c *Catalog) read(ctx context.Context, query HistoryQuery, scope scope, page func(*history.History, history.Place) error) error {
 	return Explain(c.History.Read(ctx, query.ThreadID, func(h *history.History) error {
 		if query.Cursor == "" {
@@ -54,6 +61,19 @@ func (c *Catalog) read(ctx context.Context, query HistoryQuery, scope scope, pag
 	}))
 }
 
+func cutID(id string) string { return text.Head(id, maxIDBytes) }
+
+// encodePage returns a page as JSON. size is at least the length of its entries.
+func encodePage(page any, size int) (jsontext.Value, error) {
+	var out bytes.Buffer
+	// The encoder writes in place, and would copy a buffer that is over four fifths full.
+	out.Grow(size + size/4 + 4*turnOverhead)
+	// Items were checked when they were read, and go out as they are.
+	err := json.MarshalWrite(&out, page,
+		jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return out.Bytes(), Explain(err)
+}
+
 // escapedSize returns how long some JSON is inside a JSON string.
 func escapedSize(value []byte) int {
 	size := len(value)
@@ -61,4 +81,21 @@ func escapedSize(value []byte) int {
 		size += bytes.Count(value, []byte{special})
 	}
 	return size
+}
+
+// escapedTextSize returns how long a text is as a JSON string inside a JSON string,
+// without its quotes. It may err high by a little.
+func escapedTextSize(s string) int {
+	size := len(s)
+	for i := range len(s) {
+		size += int(escapeGrowth[s[i]])
+	}
+	return size
+}
+
+// escapeGrowth is how many bytes each byte gains when it is escaped twice.
+var escapeGrowth = [256]uint8{
+	6, 6, 6, 6, 6, 6, 6, 6, 2, 2, 2, 6, 2, 2, 6, 6,
+	6, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6, 6,
+	'"': 3, '\\': 3,
 }

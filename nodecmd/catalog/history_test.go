@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"codex-node/store/storetest"
 )
 
@@ -163,25 +165,24 @@ func TestTranscriptPagesStayWithinTheLimit(t *testing.T) {
 	}
 }
 
-func TestOddItemsInTheDatabaseFailNoPage(t *testing.T) {
+func TestOddItemsFailNoPage(t *testing.T) {
 	home := storetest.New(t)
-	thread := home.Add(storetest.Thread{Turns: prompts("Recovered", "b", "c")})
-	set := func(turn, value string) {
-		home.ExecHistory("UPDATE thread_items SET item_json = "+value+", started_at_ms = NULL, completed_at_ms = 7 WHERE turn_id = ?", turn)
+	thread := home.Add(storetest.Thread{Turns: prompts("Intact")})
+	for i, item := range []string{
+		`{"type":"Novel","id":"n","big":12345678901234567891}`,
+		`{"type":"Plan","id":"m","text":"a` + "\xff" + `\ud83d"}`,
+		`{"type":"CommandExecution","id":"c","aggregated_output":"` + strings.Repeat("x", 5000) + `}`,
+	} {
+		const record = `{"ordinal":%d,"type":"event_msg","payload":{"type":"item_completed","turn_id":"turn-1","completed_at_ms":7,"item":%s}}`
+		appendFile(t, thread.Path, fmt.Sprintf(record+"\n", 100+i, item))
 	}
-	set("turn-1", `'{"type":'`)
-	set("turn-2", `'{"type":"novel","id":"n","big":12345678901234567891}'`)
-	set("turn-3", `'{"type":"agentMessage","id":"m","text":"a' || CAST(x'ff' AS TEXT) || '\ud83d"}'`)
 	c := open(t, home.Dir)
-	items := collect(c.turns(thread.ID, 50), func(t turn) string { return string(t.Items[0]) })
 	same(t, "items", []string{
-		"{\"type\":\"agentMessage\",\"id\":\"m\",\"text\":\"a\ufffd\ufffd\",\"completedAtMs\":7}",
 		`{"type":"novel","id":"n","big":12345678901234567891,"completedAtMs":7}`,
-	}, items[:2])
-	same(t, "from the rollout", "Recovered", c.transcript(thread.ID, 50)[2].Text)
-
-	replaceFile(t, thread.Path, nil)
-	same(t, "from nowhere", "… [an unreadable item of 8 bytes left out]", c.transcript(thread.ID, 50)[2].Text)
+		"{\"type\":\"plan\",\"id\":\"m\",\"text\":\"a\ufffd\ufffd\",\"completedAtMs\":7}",
+		`{"type":"error","id":"record-102","message":"This record of the thread is damaged."}`,
+	}, collect(c.turns(thread.ID, 50)[0].Items[1:], jsontext.Value.String))
+	same(t, "the first item", "Intact", c.transcript(thread.ID, 50)[3].Text)
 }
 
 func TestCancelledRequestsSaySo(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 // Where our answers for the recorded homes differ from Codex's, on purpose.
 var (
 	// alsoListed holds rollouts with invalid UTF-8, which Codex gives no row. We
-	// list them, and serve their sound records.
+	// list them, and serve their intact records.
 	alsoListed = []string{
 		"0a000000-0000-7000-8000-000000000080", // of an unknown history mode, as a newer Codex might write
 
@@ -30,7 +30,7 @@ var (
 		"0a000000-0000-7000-8000-000000000068",
 	}
 	// refused holds damaged rollouts that Codex lists and will not read. We serve
-	// their sound records.
+	// their intact records.
 	refused = []string{
 		"0a000000-0000-7000-8000-000000000065",
 		"0a000000-0000-7000-8000-000000000073",
@@ -175,7 +175,7 @@ func TestRecordedHomesGiveCodexsAnswers(t *testing.T) {
 	for _, r := range storetest.Recordings(t) {
 		t.Run(r.Name, func(t *testing.T) {
 			t.Parallel()
-			dir, want := r.Copy(t), goldenRows(t, r)
+			dir, want := r.CopyAsCodexRead(t), goldenRows(t, r)
 			for _, limit := range []int{1, 2, 100} {
 				c := open(t, dir)
 				got := slices.DeleteFunc(c.walk(c.ListThreads, params{"limit": limit}).Sessions, func(r row) bool {
@@ -218,35 +218,13 @@ func TestHiddenRecordedThreadsGetOneRefusal(t *testing.T) {
 	}
 }
 
-// The rollouts hold all that the history database does, so the answers must
-// not change when it is lost or stops short.
-func TestRolloutsMakeUpForTheHistoryDatabase(t *testing.T) {
-	const lastTurn = "(SELECT max(rollout_ordinal) FROM thread_turns t WHERE t.thread_id = x.thread_id)"
-	cutAt := func(ordinal string) func(*testing.T, string) {
-		return func(t *testing.T, path string) {
-			storetest.Exec(t, path, `
-				CREATE TEMP TABLE cut AS SELECT thread_id AS id, `+ordinal+` AS at FROM thread_history_projection_state x;
-				DELETE FROM thread_items WHERE rollout_ordinal >= (SELECT at FROM cut WHERE id = thread_id);
-				DELETE FROM thread_turns WHERE rollout_ordinal >= (SELECT at FROM cut WHERE id = thread_id);
-				UPDATE thread_turns SET status = 'inProgress', error_json = NULL, completed_at = NULL, duration_ms = NULL,
-					rollout_end_ordinal = NULL, rollout_end_byte_offset = NULL
-					WHERE rollout_end_ordinal >= (SELECT at FROM cut WHERE id = thread_id);
-				UPDATE thread_history_projection_state SET next_rollout_byte_offset = 1,
-					next_rollout_ordinal = coalesce((SELECT at FROM cut WHERE id = thread_id), 0)`)
-		}
-	}
+// Turns and items come from the rollouts alone, whatever the history database says.
+func TestTheHistoryDatabaseChangesNoAnswer(t *testing.T) {
 	damage := map[string]func(t *testing.T, path string){
 		"deleted":        func(t *testing.T, path string) { check(t, os.Remove(path)) },
 		"not a database": func(t *testing.T, path string) { replaceFile(t, path, []byte(strings.Repeat("junk", 2000))) },
-		"truncated":      func(t *testing.T, path string) { check(t, os.Truncate(path, 100<<10)) },
-		"failing on items": func(t *testing.T, path string) {
-			storetest.Exec(t, path, "ALTER TABLE thread_items RENAME item_json TO lost")
-		},
-		"before the last turn": cutAt(lastTurn),
-		"within the last turn": cutAt(lastTurn + " + 8"),
-		"rows lost unnoticed": func(t *testing.T, path string) {
-			storetest.Exec(t, path, "DELETE FROM thread_items AS x WHERE rollout_ordinal >= "+lastTurn+
-				"; DELETE FROM thread_turns WHERE rowid IN (SELECT rowid FROM thread_turns x WHERE rollout_ordinal = "+lastTurn+")")
+		"wrong": func(t *testing.T, path string) {
+			storetest.Exec(t, path, `UPDATE thread_items SET item_json = '{"type":"plan"}'; UPDATE thread_turns SET status = 'failed'`)
 		},
 	}
 	for _, name := range []string{"v0.154.0", "v0.177.4", "upgraded"} {

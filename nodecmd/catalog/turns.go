@@ -3,226 +3,205 @@ package catalog
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/request"
 	"codex-node/store/history"
-	"codex-node/store/jsoncut"
-	"codex-node/store/text"
+	"codex-node/store/rawjson"
+	"codex-node/store/rollout"
 )
 
 const (
 	// maxErrorBytes bounds a turn's error, which can quote a whole response.
 	maxErrorBytes = 1 << 20
-	// maxTurnTextBytes bounds a turn's ids and status, which are short unless damaged.
-	maxTurnTextBytes = 4 << 10
 	// minItemBytes is the least that an item is cut to. If a turn has too many
 	// even for that, the middle ones are left to the transcript.
 	minItemBytes = 1 << 10
-	// These allow for what a turn and an item add to their stored size.
-	turnSlack = 512
-	itemSlack = history.MaxTimesBytes
+	// turnOverhead is more bytes than the names and numbers of a turn take.
+	turnOverhead = 512
 )
 
-// plannedTurn is a turn whose items are not yet read.
-type plannedTurn struct {
-	history.Turn
-	items []history.ItemRef
+type turnsPage struct {
+	Data            []listedTurn `json:"data"`
+	NextCursor      string       `json:"nextCursor,omitzero"`
+	BackwardsCursor string       `json:"backwardsCursor,omitzero"`
+
+	size int // at least its length once escaped
+}
+
+// listedTurn is a turn as Codex's app server gives it.
+type listedTurn struct {
+	ID           string           `json:"id"`
+	Status       string           `json:"status"`
+	Error        jsontext.Value   `json:"error"`
+	StartedAt    *int64           `json:"startedAt"`
+	CompletedAt  *int64           `json:"completedAt"`
+	DurationMs   *int64           `json:"durationMs"`
+	RootTurnID   *string          `json:"rootTurnId,omitzero"`
+	ClientTurnID *string          `json:"clientTurnId,omitzero"`
+	ItemsView    string           `json:"itemsView"`
+	Items        []jsontext.Value `json:"items"`
+
+	size int // at least its length once escaped
 }
 
 // ListTurns answers codex.appServer.thread.turns.list.v1.
-func (c *Catalog) ListTurns(ctx context.Context, params []byte) (payload jsontext.Value, err error) {
+func (c *Catalog) ListTurns(ctx context.Context, params []byte) (jsontext.Value, error) {
 	query, err := parseHistoryQuery(params)
 	if err != nil {
 		return nil, err
 	}
+	var page turnsPage
 	scope := scope{"turns", query.ThreadID}
 	err = c.read(ctx, query, scope, func(h *history.History, from history.Place) error {
-		turns, count, size, err := planTurns(ctx, h, from, query.Limit)
-		if err != nil {
-			return err
+		page = turnsPage{}
+		for turn := range h.Turns(from) {
+			if len(page.Data) == 0 {
+				page.BackwardsCursor = scope.encodePlace(h.PlaceOf(turn))
+			}
+			added, err := page.add(ctx, h, turn, query.Limit)
+			if err != nil {
+				return err
+			}
+			if !added {
+				page.NextCursor = scope.encodePlace(h.PlaceOf(turn))
+				break
+			}
 		}
-		if err := request.Reserve(ctx, size); err != nil {
-			return err
-		}
-		page := turnPage{json: append(make([]byte, 0, size+2*turnSlack), `{"data":[`...)}
-		if count, err = page.fill(ctx, turns[:count]); err != nil {
-			return err
-		}
-		var next, backwards string
-		if count > 0 {
-			backwards = scope.encodePlace(h.PlaceOf(turns[0].Turn))
-		}
-		if count < len(turns) {
-			next = scope.encodePlace(h.PlaceOf(turns[count].Turn))
-		}
-		payload = closePage(page.json, next, backwards)
 		return nil
 	})
-	return payload, err
-}
-
-// planTurns returns the count turns that should fit a page, and their size. One
-// more follows them if the thread goes on.
-func planTurns(ctx context.Context, h *history.History, from history.Place, limit int) (turns []plannedTurn, count int, size int64, err error) {
-	for turn, err := range h.Turns(ctx, from, limit+1) {
-		if err != nil {
-			return nil, 0, 0, err
-		}
-		if turns = append(turns, plannedTurn{Turn: turn}); count == limit {
-			break
-		}
-		if turns[count].items, err = h.Items(ctx, turn); err != nil {
-			return nil, 0, 0, err
-		}
-		grown := size + turnSlack
-		for _, item := range turns[count].items {
-			grown += item.Size + itemSlack
-		}
-		if grown > maxPageBytes && count > 0 {
-			break
-		}
-		count, size = count+1, grown
+	if err != nil {
+		return nil, err
 	}
-	return turns, count, min(size, maxPageBytes), nil
+	return encodePage(page, page.size)
 }
 
-// turnPage is a reply in the making.
-type turnPage struct {
-	json []byte
-	size int // of json, once escaped
-}
-
-// fill adds turns while they fit, and returns how many did. The first always
-// does, or all that is older would be out of reach.
-func (p *turnPage) fill(ctx context.Context, turns []plannedTurn) (int, error) {
-	for i, turn := range turns {
-		before := *p
-		fits, err := p.addWhole(ctx, turn)
-		if err != nil {
-			return 0, err
-		}
-		if fits {
-			continue
-		}
-		if *p = before; i > 0 {
-			return i, nil
-		}
-		return 1, p.addShortened(ctx, turn)
+// add adds a turn unless the page is full. The first turn is shortened until it
+// fits, or all that is older would be out of reach.
+func (p *turnsPage) add(ctx context.Context, h *history.History, turn rollout.Turn, limit int) (added bool, err error) {
+	if len(p.Data) == limit {
+		return false, nil
 	}
-	return len(turns), nil
-}
+	var items []rollout.Item
+	var recordBytes int64
+	for _, item := range turn.Items {
+		if item.Listed() {
+			items = append(items, item)
+			recordBytes += item.Size()
+		}
+	}
+	if err := request.Reserve(ctx, int64(p.size)+recordBytes); err != nil {
+		return false, err
+	}
 
-func (p *turnPage) addWhole(ctx context.Context, turn plannedTurn) (fits bool, err error) {
-	p.open(turn.Turn)
-	for i := range turn.items {
-		item, err := turn.items[i].Read(ctx)
-		if err != nil || p.size+len(item.Body()) > maxPageBytes {
+	listed, space := newListedTurn(turn), maxPageBytes-p.size
+	fits, err := listed.addWhole(ctx, h, items, space)
+	if err != nil {
+		return false, err
+	}
+	if !fits {
+		if len(p.Data) > 0 {
+			return false, nil
+		}
+		listed = newListedTurn(turn)
+		if err := listed.addShortened(ctx, h, items, space); err != nil {
 			return false, err
 		}
-		p.add(item)
 	}
-	p.close()
-	return p.size <= maxPageBytes, nil
+	p.Data = append(p.Data, listed)
+	p.size += listed.size
+	return true, nil
 }
 
-// addShortened cuts a turn's largest items to one size, the largest that lets
-// the turn fit. It reads each item twice, so as never to hold them all.
-func (p *turnPage) addShortened(ctx context.Context, turn plannedTurn) error {
-	p.open(turn.Turn)
-	room := maxPageBytes - p.size - maxTurnTextBytes*2*6 // the marker's id may be all escapes
-	items, gap := turn.items, -1
-	if most := room / minItemBytes; len(items) > most {
-		gap = most / 2
-		items = slices.Concat(items[:gap], items[len(items)-gap:])
+// newListedTurn returns a turn without its items.
+func newListedTurn(turn rollout.Turn) listedTurn {
+	t := listedTurn{
+		ID: cutID(turn.ID), Status: turn.Status, Error: shorten(turn.Error, maxErrorBytes),
+		StartedAt: turn.StartedAt, CompletedAt: turn.CompletedAt, DurationMs: turn.DurationMs, ItemsView: "full",
+	}
+	t.size = turnOverhead + escapedTextSize(t.ID) + escapedSize(t.Error)
+	if turn.RootTurnID != nil {
+		t.RootTurnID = new(cutID(*turn.RootTurnID))
+		t.size += escapedTextSize(*t.RootTurnID)
+	}
+	if turn.ClientTurnID != nil {
+		t.ClientTurnID = new(cutID(*turn.ClientTurnID))
+		t.size += escapedTextSize(*t.ClientTurnID)
+	}
+	return t
+}
+
+func (t *listedTurn) addItem(item jsontext.Value) {
+	t.Items = append(t.Items, item)
+	t.size += escapedSize(item) + len(",")
+}
+
+// addWhole adds the items as they are, and stops once the turn is over space bytes.
+func (t *listedTurn) addWhole(ctx context.Context, h *history.History, items []rollout.Item, space int) (fits bool, err error) {
+	for _, item := range items {
+		content, err := h.ReadItem(ctx, item)
+		if err != nil {
+			return false, err
+		}
+		t.addItem(content)
+		if t.size > space {
+			break
+		}
+	}
+	return t.size <= space, nil
+}
+
+// addShortened cuts the largest items to one size, the largest that lets the turn
+// fit in space bytes. It reads each item twice, so as never to hold them all whole.
+func (t *listedTurn) addShortened(ctx context.Context, h *history.History, items []rollout.Item, space int) error {
+	space -= t.size + escapedTextSize(t.ID) + minItemBytes // the last two are for gapItem
+	gapAt, total := -1, len(items)
+	if most := space / minItemBytes; total > most {
+		gapAt = most / 2
+		items = slices.Concat(items[:gapAt], items[total-gapAt:])
 	}
 	sizes := make([]int, len(items))
-	for i := range items {
-		item, err := items[i].Read(ctx)
+	for i, item := range items {
+		content, err := h.ReadItem(ctx, item)
 		if err != nil {
 			return err
 		}
-		sizes[i] = escapedSize(item.Body()) + history.MaxTimesBytes
+		sizes[i] = escapedSize(content)
 	}
-	share := fairShare(sizes, room-len(items))
-	for i := range items {
-		if i == gap {
-			p.add(history.LeftOut(turnText(turn.ID)+":gap", fmt.Sprintf("%d items", len(turn.items)-len(items))))
+	share := rawjson.FairShare(sizes, space-len(items)*len(","))
+	for i, item := range items {
+		if i == gapAt {
+			t.addItem(gapItem(t.ID, total-len(items)))
 		}
-		item, err := items[i].Read(ctx)
+		content, err := h.ReadItem(ctx, item)
 		if err != nil {
 			return err
 		}
-		p.add(item.WithBody(shorten(item.Body(), share-history.MaxTimesBytes)))
+		t.addItem(shorten(content, share))
 	}
-	p.close()
 	return nil
 }
 
-// fairShare returns the highest cap on sizes that keeps their sum within room.
-func fairShare(sizes []int, room int) int {
-	slices.Sort(sizes)
-	for i, size := range sizes {
-		if share := room / (len(sizes) - i); size > share {
-			return share
-		}
-		room -= size
-	}
-	return math.MaxInt
+// gapItem stands in for the middle items of a turn. It is a message, which every
+// reader can show.
+func gapItem(turnID string, count int) jsontext.Value {
+	message := fmt.Sprintf("… [%d items left out]", count)
+	return jsontext.Value(rawjson.Typed("agentMessage").Text("id", turnID+":gap").Text("text", message).Value())
 }
 
-// shorten makes an item fit limit bytes once escaped.
-func shorten(item jsontext.Value, limit int) jsontext.Value {
-	size := escapedSize(item)
+// shorten makes a value fit limit bytes once escaped.
+func shorten(value jsontext.Value, limit int) jsontext.Value {
+	size := escapedSize(value)
 	if size <= limit {
-		return item
+		return value
 	}
-	// What is kept may be richer in escapes than the whole, but at most doubles.
-	if short, _ := jsoncut.Fit(item, int(int64(limit)*int64(len(item))/int64(size))-limit/64); escapedSize(short) <= limit {
+	// First assume that what is kept has about as many escapes as the whole.
+	estimate := int(int64(limit)*int64(len(value))/int64(size)) - limit/64
+	if short, _ := rawjson.Fit(value, estimate); escapedSize(short) <= limit {
 		return short
 	}
-	short, _ := jsoncut.Fit(item, limit/2)
+	short, _ := rawjson.Fit(value, limit/2) // escaping at most doubles it
 	return short
-}
-
-func turnText(s string) string { return text.Head(s, maxTurnTextBytes) }
-
-// open starts a turn. Its items come last, so that its size is known before them.
-func (p *turnPage) open(turn history.Turn) {
-	out := appendString(appendComma(p.json), `{"id":`, turnText(turn.ID))
-	out = appendString(out, `,"status":`, turnText(turn.Status))
-	if out = append(out, `,"error":`...); turn.Error == nil {
-		out = append(out, "null"...)
-	} else {
-		out = append(out, shorten(turn.Error, maxErrorBytes)...)
-	}
-	out = appendNullable(out, `,"startedAt":`, turn.StartedAt)
-	out = appendNullable(out, `,"completedAt":`, turn.CompletedAt)
-	out = appendNullable(out, `,"durationMs":`, turn.DurationMs)
-	if turn.RootTurnID != nil {
-		out = appendString(out, `,"rootTurnId":`, turnText(*turn.RootTurnID))
-	}
-	if turn.ClientTurnID != nil {
-		out = appendString(out, `,"clientTurnId":`, turnText(*turn.ClientTurnID))
-	}
-	p.extend(append(out, `,"itemsView":"full","items":[`...))
-}
-
-func appendNullable(dst []byte, key string, value *int64) []byte {
-	if value == nil {
-		return append(append(dst, key...), "null"...)
-	}
-	return appendInt(dst, key, *value)
-}
-
-func (p *turnPage) add(item history.Item) { p.extend(item.AppendJSON(appendComma(p.json))) }
-
-func (p *turnPage) close() { p.extend(append(p.json, "]}"...)) }
-
-// extend takes the page with something appended.
-func (p *turnPage) extend(longer []byte) {
-	p.json, p.size = longer, p.size+escapedSize(longer[len(p.json):])
 }

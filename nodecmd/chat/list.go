@@ -110,13 +110,14 @@ func (c *Chat) complete(ctx context.Context, s session) session {
 // A thread that cannot be read has none, since it must not fail the list.
 func (c *Chat) messages(ctx context.Context, id string, most int) (last string, count int) {
 	err := c.catalog.History.Read(ctx, id, func(h *history.History) error {
-		messages, err := h.Messages(ctx, most)
-		if last, count = "", len(messages); err != nil || count == 0 {
-			return err
+		messages := h.Messages(most)
+		last, count = "", len(messages)
+		if count == 0 {
+			return nil
 		}
-		item, err := messages[0].Read(ctx)
+		item, err := h.ReadItem(ctx, messages[0])
 		if err == nil {
-			last = strings.Clone(text.OneLine(render.Item(item.Body()).Text, maxSearchedUnits))
+			last = strings.Clone(text.OneLine(render.Item(item).Text, maxSearchedUnits))
 		}
 		return err
 	})

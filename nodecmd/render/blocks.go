@@ -16,9 +16,9 @@ import (
 
 // Doc is one item, laid out. It has at least one block.
 type Doc struct {
-	ID     string
-	Type   string // a transcript type
-	Blocks []Block
+	ID     string  `json:"id"`
+	Type   string  `json:"type"` // a transcript type
+	Blocks []Block `json:"-"`
 }
 
 // Block is a paragraph of a Doc.

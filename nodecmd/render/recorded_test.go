@@ -66,7 +66,7 @@ func TestRecordedThreadsReadWell(t *testing.T) {
 	for _, recording := range storetest.Recordings(t) {
 		t.Run(recording.Name, func(t *testing.T) {
 			t.Parallel()
-			threads := catalog.Open(store.Options{Dir: recording.Copy(t)})
+			threads := catalog.Open(store.Options{Dir: recording.CopyAsCodexRead(t)})
 			defer threads.Close()
 			list, err := threads.Threads(t.Context(), catalog.ThreadQuery{Limit: 10_000})
 			if err != nil {

@@ -10,7 +10,6 @@ package render
 import (
 	"bytes"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/store/rawjson"
@@ -30,9 +29,9 @@ const (
 type Entry struct {
 	Doc
 	// Text is the Doc as Markdown, in valid UTF-8. It is never blank, and at most 512 KiB.
-	Text string
+	Text string `json:"text"`
 	// Truncated says that Text lacks its end. A marked gap within it does not count.
-	Truncated bool
+	Truncated bool `json:"truncated,omitzero"`
 }
 
 // Item renders one item. The Entry keeps no reference to raw.
@@ -83,23 +82,16 @@ var kinds = map[string]struct {
 
 const endingType = "turnEnding"
 
+// HasEnding reports whether a transcript marks the end of a turn with that status.
+func HasEnding(status string) bool { return status == "failed" || status == "interrupted" }
+
 // EndingItem returns an item of our own that marks a failed or interrupted turn,
-// to stand after the turn's last item. Other turns need none.
-// unended is for a turn that is called interrupted only for want of an ending.
-func EndingItem(turnID, status string, turnError jsontext.Value, unended bool) (jsontext.Value, bool) {
-	if status != "failed" && status != "interrupted" {
-		return nil, false
+// to stand after the turn's last item. unended is for a turn that is called
+// interrupted only because no ending is recorded.
+func EndingItem(turnID, status string, turnError jsontext.Value, unended bool) jsontext.Value {
+	ending := rawjson.Typed(endingType).Text("id", turnID+":end").Text("status", status).Raw("error", rawjson.Repair(turnError))
+	if unended && status == "interrupted" {
+		ending.Raw("unended", rawjson.Value("true"))
 	}
-	ending := struct {
-		Type    string         `json:"type"`
-		ID      string         `json:"id"`
-		Status  string         `json:"status"`
-		Error   jsontext.Value `json:"error,omitzero"`
-		Unended bool           `json:"unended,omitzero"`
-	}{Type: endingType, ID: turnID + ":end", Status: status, Unended: unended && status == "interrupted"}
-	if turnError.IsValid(lenient) {
-		ending.Error = turnError
-	}
-	raw, err := json.Marshal(ending, lenient)
-	return raw, err == nil
+	return jsontext.Value(ending.Value())
 }

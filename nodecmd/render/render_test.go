@@ -83,7 +83,7 @@ func TestEndings(t *testing.T) {
 		{"failed", `{"message":"# refused"}`, "**Turn failed**\n\n`# refused`"},
 		{"failed", `{"codexErrorInfo":"other"}`, "**Turn failed**\n\n```json\n{\"codexErrorInfo\":\"other\"}\n```"},
 	} {
-		raw, marked := EndingItem("t1", c.status, jsontext.Value(c.turnError), false)
+		raw, marked := EndingItem("t1", c.status, jsontext.Value(c.turnError), false), HasEnding(c.status)
 		if marked != (c.want != "") {
 			t.Errorf("%s: marked is %t", c.status, marked)
 		} else if got := Item(raw); marked && (got.ID != "t1:end" || got.Type != Other || got.Text != c.want) {

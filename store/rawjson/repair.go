@@ -2,7 +2,6 @@ package rawjson
 
 import (
 	"bytes"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -12,7 +11,7 @@ import (
 const maxDepth = 127
 
 // Repair returns text as strictly valid JSON, or nil if it is not JSON. Invalid
-// UTF-8 becomes U+FFFD, and of duplicate names the
+// UTF-8 and halves of surrogate pairs become U+FFFD, and of duplicate names the
 // last one counts. Text that needs no repair is returned without a copy.
 func Repair(text []byte) Value {
 	text = bytes.Trim(text, " \t\r\n")
@@ -21,9 +20,6 @@ func Repair(text []byte) Value {
 	}
 	if jsontext.Value(text).IsValid() {
 		return text
-	}
-	if utf8.Valid(text) && !jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true)) {
-		return nil
 	}
 	repaired, err := jsontext.AppendFormat(nil, text, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if err != nil {

@@ -15,29 +15,30 @@ const recentTurns = 3
 // which repeats its exec_command_end event.
 const userCommandID = "user_shell"
 
-// addedFact completes the fact of a record that Codex's legacy answer leaves out.
-func addedFact(f fact, r record.Record) fact {
+// addedInfo completes the info of a record that Codex's legacy answer leaves out.
+func addedInfo(info recordInfo, r record.Record) recordInfo {
 	id := r.Get("call_id").Or(r.Get("id")).Bytes()
 	switch r.Kind {
 	case record.Call:
 		if r.Get("name").Is(item.StdinTool) {
 			arguments := item.Arguments(r.Payload).Object()
-			f.session, f.poll = keyOf(bytes.Trim(arguments.Get("session_id"), `"`)), !arguments.Get("chars").HasText()
+			info.session = keyOf(bytes.Trim(arguments.Get("session_id"), `"`))
+			info.poll = !arguments.Get("chars").HasText()
 		}
 	case record.CallOutput:
 		if session := item.RunningSession(r.Get("output")); session != nil {
-			f.session = keyOf(session)
+			info.session = keyOf(session)
 		}
 	case record.CommandEnd:
 		switch r.Get("source").Text() {
 		case "unified_exec_interaction": // repeats the output of a write_stdin call
-			return fact{}
+			return recordInfo{}
 		case userCommandID:
-			f.key = addedKeyOf([]byte(userCommandID))
+			info.key = addedKeyOf([]byte(userCommandID))
 		}
 	case record.Message:
 		if _, _, ok := item.UserCommand(r.Payload); !ok {
-			return fact{}
+			return recordInfo{}
 		}
 		id = []byte(userCommandID)
 	case record.WebSearchCall:
@@ -46,92 +47,93 @@ func addedFact(f fact, r record.Record) fact {
 		id = r.Get("message").Bytes()
 	default:
 	}
-	f.added, f.addedKey = true, addedKeyOf(id)
-	return f
+	info.added, info.addedKey = true, addedKeyOf(id)
+	return info
 }
 
-// add takes in a record that only transcripts show. It goes in the last turn, open
+// add indexes a record that only transcripts show. It goes in the last turn, open
 // or not, and takes no number, so that nothing of Codex's own answer moves.
-func (x *index) add(f *fact) {
+func (x *index) add(info *recordInfo) {
 	if len(x.turns) == 0 {
 		return
 	}
-	if f.kind == record.CallOutput || f.kind == record.CommandEnd {
-		x.addResult(f)
+	if info.kind == record.CallOutput || info.kind == record.CommandEnd {
+		x.addResult(info)
 		return
 	}
 	t := x.edit(len(x.turns) - 1)
-	if at, running := x.legacy.routes[f.session]; running && f.poll {
-		x.route(f.addedKey, at)
+	if at, running := x.running[info.session]; running && info.poll {
+		x.noteRunning(info.addedKey, at)
 		return
 	}
-	if at, found := t.find(f.addedKey); found {
-		switch s := &t.slots[at]; {
-		case s.state == foreseen:
-			s.state = hidden
+	if at, found := t.find(info.addedKey); found {
+		switch it := &t.Items[at]; {
+		case it.state == placeholder:
+			it.state = duplicate
 			return
-		case s.kind == record.CommandEnd: // older versions write the call after it has ended
-			s.kind = f.kind
+		case it.kind == record.CommandEnd: // older versions write the call after it has ended
+			it.kind = info.kind
 			return
 		}
 	}
-	x.appendSlot(t, f, slot{key: f.addedKey, state: added})
+	x.appendItem(t, info, Item{key: info.addedKey, state: added})
 }
 
-func (x *index) addResult(f *fact) {
+func (x *index) addResult(info *recordInfo) {
 	last := len(x.turns) - 1
-	turnAt, slotAt, found := x.findCall(f)
+	turnAt, itemAt, found := x.findCall(info)
 	if !found {
-		if f.kind == record.CommandEnd {
+		if info.kind == record.CommandEnd {
 			t := x.edit(last)
-			x.appendSlot(t, f, slot{key: f.addedKey, state: added})
-			if f.addedKey = f.key; f.key != 0 {
-				x.supersede(t, f)
+			x.appendItem(t, info, Item{key: info.addedKey, state: added})
+			if info.key != 0 { // the user's own command, which a message will repeat
+				info.addedKey = info.key
+				x.markDuplicate(t, info)
 			}
 		}
 		return
 	}
-	if x.turns[turnAt].slots[slotAt].state == added {
-		x.appendPart(&x.edit(turnAt).slots[slotAt], f)
+	if x.turns[turnAt].Items[itemAt].state == added {
+		x.appendRecord(&x.edit(turnAt).Items[itemAt], info)
 	}
-	delete(x.legacy.routes, f.addedKey)
-	if f.session != 0 && turnAt == last {
-		x.route(f.session, slotAt)
+	delete(x.running, info.addedKey)
+	if info.session != 0 && turnAt == last {
+		x.noteRunning(info.session, itemAt)
 	}
 }
 
 // findCall returns the position of the item that a result belongs to.
-func (x *index) findCall(f *fact) (turnAt, slotAt int, found bool) {
+func (x *index) findCall(info *recordInfo) (turnAt, itemAt int, found bool) {
 	last := len(x.turns) - 1
-	if slotAt, found = x.legacy.routes[f.addedKey]; found {
-		return last, slotAt, true
+	if itemAt, found := x.running[info.addedKey]; found {
+		return last, itemAt, true
 	}
-	if turnAt, named := x.findTurn(f.turnID); named && f.hasTurnID {
-		if slotAt, found = x.turns[turnAt].find(f.addedKey); found {
-			return turnAt, slotAt, true
+	if turnAt, named := x.findTurn(info.turnID); named && info.hasTurnID {
+		if itemAt, found := x.turns[turnAt].find(info.addedKey); found {
+			return turnAt, itemAt, true
 		}
 	}
-	for turnAt = last; turnAt >= 0 && turnAt > last-recentTurns; turnAt-- {
-		if slotAt, found = x.turns[turnAt].find(f.addedKey); found {
-			return turnAt, slotAt, true
+	for turnAt := last; turnAt >= 0 && turnAt > last-recentTurns; turnAt-- {
+		if itemAt, found := x.turns[turnAt].find(info.addedKey); found {
+			return turnAt, itemAt, true
 		}
 	}
 	return 0, 0, false
 }
 
-func (x *index) route(key uint64, slotAt int) {
-	if x.legacy.routes == nil {
-		x.legacy.routes = make(map[uint64]int)
+func (x *index) noteRunning(key uint64, itemAt int) {
+	if x.running == nil {
+		x.running = make(map[uint64]int)
 	}
-	x.legacy.routes[key] = slotAt
+	x.running[key] = itemAt
 }
 
-// supersede notes that t shows by other means what the item with f's added key
-// would, whether that item has come already or is still to come.
-func (x *index) supersede(t *turn, f *fact) {
-	if at, found := t.find(f.addedKey); found && t.slots[at].state == added {
-		t.slots[at].state = hidden
+// markDuplicate hides the added item that would repeat what a record shows. Codex
+// writes the two in either order, so a placeholder waits for one that has not come.
+func (x *index) markDuplicate(t *indexedTurn, info *recordInfo) {
+	if at, found := t.find(info.addedKey); found && t.Items[at].state == added {
+		t.Items[at].state = duplicate
 		return
 	}
-	x.appendSlot(t, f, slot{key: f.addedKey, state: foreseen})
+	x.appendItem(t, info, Item{key: info.addedKey, state: placeholder})
 }

@@ -125,9 +125,9 @@ func TestAddedItems(t *testing.T) {
 			call("c", "exec_command", `{"cmd":`+quote("apply_patch <<'END'\n"+samplePatch+"\nEND\n")+`}`) + output("c", exited(0, "")),
 			`{"type":"fileChange",` + sampleChanges + `,"status":"completed"}`,
 		},
-		"a patch that Codex shows":          {patchCall("c") + patchEnd("c") + output("c", "Success."), ownPatch},
-		"a patch that Codex shows ahead":    {patchEnd("c") + patchCall("c") + output("c", "Success."), ownPatch},
-		"a patch whose end event is unread": {patchCall("c") + patchEnd("c", `"changes":5`), `{"type":"fileChange",` + sampleChanges + `,"status":"inProgress"}`},
+		"a patch that Codex shows":        {patchCall("c") + patchEnd("c") + output("c", "Success."), ownPatch},
+		"a patch that Codex shows ahead":  {patchEnd("c") + patchCall("c") + output("c", "Success."), ownPatch},
+		"a patch whose end event is torn": {patchCall("c") + patchEnd("c")[:120] + "\n", `{"type":"fileChange",` + sampleChanges + `,"status":"inProgress"}`},
 
 		"searches with and without end events": {
 			event("web_search_end", `"call_id":"w","query":"a"`, search("a")) + response("web_search_call", search("a")) + response("web_search_call", search("b")),
@@ -159,7 +159,7 @@ func TestAddedItems(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []string
-			for _, item := range read(t, NewCache(), write(t, meta()+started("t1")+c.records), Transcript)[0].Items {
+			for _, item := range read(t, NewCache(), write(t, meta()+started("t1")+c.records), transcriptView)[0].Items {
 				got = append(got, string(without(item.JSON, "id", "source", "commandActions")))
 			}
 			if diff := cmp.Diff(decoded([]byte("["+c.want+"]")), decoded([]byte("["+strings.Join(got, ",")+"]"))); diff != "" {
@@ -175,7 +175,7 @@ func TestAddedItemsStandInPlaceAndMoveNothing(t *testing.T) {
 	path := write(t, second+call("d", "exec_command", `{"cmd":"pwd"}`)+user("next")+output("c", "late"))
 
 	wantOutline(t, NewCache(), path, "rollout-1 interrupted item-1 item-2 item-3; rollout-8 completed item-4")
-	turns := read(t, NewCache(), path, Transcript)
+	turns := read(t, NewCache(), path, transcriptView)
 	want := fmt.Sprintf("rollout-1 interrupted item-1 item-2 added-%d item-3 added-%d; rollout-8 completed item-4", len(first), len(second))
 	if got := outline(turns); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
@@ -189,14 +189,14 @@ func TestAddedItemsStandInPlaceAndMoveNothing(t *testing.T) {
 
 func TestALongTurnStillJoinsResultsToCalls(t *testing.T) {
 	var records strings.Builder
-	for i := range 3 * fewSlots {
+	for i := range 3 * fewItems {
 		records.WriteString(call(fmt.Sprint(i), "exec_command", `{"cmd":"ls"}`) + patchEnd("p"))
 	}
-	for i := range 3 * fewSlots {
+	for i := range 3 * fewItems {
 		records.WriteString(output(fmt.Sprint(i), "done"))
 	}
-	items := read(t, NewCache(), write(t, meta()+started("t1")+records.String()), Transcript)[0].Items
-	if len(items) != 3*fewSlots+1 || items[1].ID != "p" {
+	items := read(t, NewCache(), write(t, meta()+started("t1")+records.String()), transcriptView)[0].Items
+	if len(items) != 3*fewItems+1 || items[1].ID != "p" {
 		t.Fatalf("%d items, the second %s", len(items), items[1].ID)
 	}
 	for _, item := range items {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,14 +56,17 @@ func writeLarge(t testing.TB, compressed bool, turns int, records string) string
 }
 
 // readPage reads the turns of one page, skip turns back from the newest.
-func readPage(t testing.TB, c *Cache, path string, skip int, view View) {
+func readPage(t testing.TB, c *Cache, path string, skip int, shows view) {
 	t.Helper()
 	const pageSize = 20
 	h := open(t, c, path)
 	defer h.Close()
-	for i := h.Len() - 1 - skip; i >= max(h.Len()-skip-pageSize, 0); i-- {
-		for _, ref := range h.Refs(i, view) {
-			must(h.Item(t.Context(), ref))
+	end := len(h.Turns()) - skip
+	for _, turn := range slices.Backward(h.Turns()[max(end-pageSize, 0):end]) {
+		for _, it := range turn.Items {
+			if shows(it) {
+				must(h.Read(t.Context(), it))
+			}
 		}
 	}
 }
@@ -93,14 +97,14 @@ func BenchmarkPages(b *testing.B) {
 			b.Run("first", func(b *testing.B) {
 				b.SetBytes(int64(turns * len(c.records)))
 				for b.Loop() {
-					readPage(b, NewCache(), path, 0, Codex)
+					readPage(b, NewCache(), path, 0, codexView)
 				}
 			})
 			cache := NewCache()
-			readPage(b, cache, path, 0, Codex)
+			readPage(b, cache, path, 0, codexView)
 			b.Run("next", func(b *testing.B) {
 				for b.Loop() {
-					readPage(b, cache, path, 20, Codex)
+					readPage(b, cache, path, 20, codexView)
 				}
 			})
 			b.Run("activity", func(b *testing.B) {
@@ -116,7 +120,7 @@ func BenchmarkSmallThread(b *testing.B) {
 	path := writeLarge(b, false, 2, call("c", "exec_command", `{"cmd":"ls"}`)+output("c", "README.md"))
 	b.Run("read", func(b *testing.B) {
 		for b.Loop() {
-			readPage(b, NewCache(), path, 0, Transcript)
+			readPage(b, NewCache(), path, 0, transcriptView)
 		}
 	})
 	b.Run("summary", func(b *testing.B) {

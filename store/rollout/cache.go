@@ -3,7 +3,10 @@ package rollout
 import (
 	"context"
 	"errors"
+	"math"
+	"runtime/debug"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -13,52 +16,58 @@ import (
 const (
 	// maxCached is how many files' indexes are kept: more than anyone reads at once.
 	maxCached = 128
-	// cacheBudget is how many bytes they may take together, leaving aside the largest:
-	// that one costs the most to make again.
-	cacheBudget = 16 << 20
-	// maxLongReads is how many long passes run at once. Each has buffers of several
-	// MiB, and more would only share the same processors.
-	maxLongReads = 3
-	// shortRead is how many stored bytes a pass may cover without waiting its turn.
-	shortRead = 1 << 20
+	// maxCacheMemory is how many bytes they may take together, leaving aside the
+	// largest, which costs the most to make again.
+	maxCacheMemory = 16 << 20
+	// idleTimeout is how long an index is kept after its last use. Making it again
+	// takes about a tenth of a second for each GiB.
+	idleTimeout = time.Minute
+	// releaseThreshold is how many bytes must expire for the memory to be handed back
+	// to the system. An idle Go process would hold on to it for many minutes.
+	releaseThreshold = 1 << 20
 )
 
-// A Cache keeps the indexes of the rollouts that were read last, in memory only.
+// A Cache keeps the indexes of the rollouts that were read lately, in memory only.
 // It is safe for concurrent use, and holds no file open.
 type Cache struct {
-	longReads *semaphore.Weighted
-
 	mu      sync.Mutex
-	entries map[string]*entry
+	entries map[string]*cacheEntry // by the file's plain name
 	uses    int64
 }
 
-type entry struct {
+type cacheEntry struct {
 	path string
 
-	lastUse, weight int64 // guarded by Cache.mu
+	// These are guarded by Cache.mu.
+	lastUse int64 // a value of Cache.uses
+	memory  int64 // bytes
+	expiry  *time.Timer
 
-	turn  *semaphore.Weighted // a lock whose waiters can give up
+	lock  *semaphore.Weighted // a mutex whose waiters can be cancelled
 	index *index
 }
 
 // NewCache returns an empty Cache.
 func NewCache() *Cache {
-	return &Cache{
-		longReads: semaphore.NewWeighted(maxLongReads),
-		entries:   make(map[string]*entry),
-	}
+	return &Cache{entries: make(map[string]*cacheEntry)}
 }
 
-// Open returns the history that the rollout at path holds now. If ctx ends first,
+// Open returns a Reader of what the rollout at path holds now. If ctx ends first,
 // the work stops, and the next call goes on from there.
-func (c *Cache) Open(ctx context.Context, path string) (*History, error) {
+func (c *Cache) Open(ctx context.Context, path string) (*Reader, error) {
+	return c.OpenRecent(ctx, path, math.MaxInt64)
+}
+
+// OpenRecent is like Open, but may give only the turns within the file's last
+// recentBytes, so that a huge thread opens at once: see [Reader.Partial]. That takes
+// a plain, paginated rollout. A legacy item's id depends on every record before it.
+func (c *Cache) OpenRecent(ctx context.Context, path string, recentBytes int64) (*Reader, error) {
 	e := c.entry(lines.PlainName(path))
-	if err := e.turn.Acquire(ctx, 1); err != nil {
+	if err := e.lock.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer e.turn.Release(1)
-	defer c.weigh(e)
+	defer e.lock.Release(1)
+	defer c.keep(e)
 
 	// Opening under the lock means that the index never sees an older size after a newer.
 	file, err := lines.Open(path)
@@ -66,87 +75,102 @@ func (c *Cache) Open(ctx context.Context, path string) (*History, error) {
 		e.index = nil
 		return nil, err
 	}
-	if err := c.refresh(ctx, e, file); err != nil {
+	if err := e.update(ctx, file, max(file.Info.Size()-recentBytes, 0)); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return &History{snapshot: e.index.snapshot, cache: c, file: file}, nil
+	return &Reader{snapshot: e.index.snapshot, file: file, text: file.Text(ctx)}, nil
 }
 
-func (c *Cache) refresh(ctx context.Context, e *entry, file *lines.File) error {
+// update brings the entry's index up to the end of the file. The index may leave
+// out what comes before the offset start.
+func (e *cacheEntry) update(ctx context.Context, file *lines.File, start int64) error {
 	x := e.index
-	if x != nil {
-		switch change := x.version.compare(file); {
-		case change == same && x.snapshot != nil:
-			return nil
-		case change != replaced && x.refused:
-			return ErrTooLarge
-		case change == replaced || change == grown && !x.canGrow(file):
-			x = nil
-		}
-	}
-	// Should the pass panic, it leaves no half-changed index behind.
-	e.index = nil
-	if x == nil {
-		var err error
-		if x, err = newIndex(ctx, file); err != nil {
+	e.index = nil // so that a panic leaves no half-changed index behind
+	var err error
+	if x == nil || x.start > start || !x.validFor(file) {
+		x, err = newIndex(ctx, file, start)
+		if err != nil {
 			return err
 		}
 	}
-	err := c.inTurn(ctx, file.Info.Size()-x.storedRead(file), func() error { return x.extend(ctx, file) })
+	if x.tooLarge {
+		err = ErrTooLarge
+	} else if x.snapshot == nil || x.source.size < file.Info.Size() {
+		err = x.extend(ctx, file)
+	}
 	if errors.Is(err, ErrTooLarge) {
-		x = &index{version: x.version, refused: true}
+		x = &index{source: x.source, tooLarge: true}
 	}
 	e.index = x
 	return err
 }
 
-// inTurn runs a pass over size stored bytes, first waiting if too many long ones run.
-func (c *Cache) inTurn(ctx context.Context, size int64, pass func() error) error {
-	if size > shortRead {
-		if err := c.longReads.Acquire(ctx, 1); err != nil {
-			return err
-		}
-		defer c.longReads.Release(1)
-	}
-	return pass()
-}
-
-func (c *Cache) entry(path string) *entry {
+func (c *Cache) entry(path string) *cacheEntry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e := c.entries[path]
 	if e == nil {
-		e = &entry{path: path, turn: semaphore.NewWeighted(1)}
+		e = &cacheEntry{path: path, lock: semaphore.NewWeighted(1)}
+		e.expiry = time.AfterFunc(idleTimeout, func() { c.expire(path) }) // holds no index alive
 		c.entries[path] = e
 	}
-	c.uses++
-	e.lastUse = c.uses
+	c.touch(e)
 	return e
 }
 
-// weigh notes the size of an entry that has just been used, and drops the entries
+func (c *Cache) touch(e *cacheEntry) {
+	c.uses++
+	e.lastUse = c.uses
+	e.expiry.Reset(idleTimeout)
+}
+
+// keep notes the size of an entry that has just been used, and drops the entries
 // that were used longest ago until the rest are within the limits.
-func (c *Cache) weigh(used *entry) {
+func (c *Cache) keep(used *cacheEntry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.uses++
-	used.lastUse, used.weight = c.uses, 0
-	if used.index != nil {
-		used.weight = used.index.weight + used.index.keptWeight
+	// During a long pass the entry may have been dropped, and even replaced.
+	if other := c.entries[used.path]; other != nil {
+		c.drop(other)
 	}
-	c.entries[used.path] = used // other reads may have pushed it out during a long pass
+	c.entries[used.path] = used
+	c.touch(used)
+	used.memory = 0
+	if used.index != nil {
+		used.memory = used.index.memory
+	}
 	for {
 		var total, largest int64
 		oldest := used
 		for _, e := range c.entries {
-			total, largest = total+e.weight, max(largest, e.weight)
+			total += e.memory
+			largest = max(largest, e.memory)
 			if e.lastUse < oldest.lastUse {
 				oldest = e
 			}
 		}
-		if total-largest <= cacheBudget && len(c.entries) <= maxCached {
+		if total-largest <= maxCacheMemory && len(c.entries) <= maxCached {
 			return
 		}
-		delete(c.entries, oldest.path)
+		c.drop(oldest)
+	}
+}
+
+func (c *Cache) drop(e *cacheEntry) {
+	e.expiry.Stop()
+	delete(c.entries, e.path)
+}
+
+// expire drops the entry of a file that has not been read for idleTimeout.
+func (c *Cache) expire(path string) {
+	var freed int64
+	c.mu.Lock()
+	if e := c.entries[path]; e != nil {
+		freed = e.memory
+		c.drop(e)
+	}
+	c.mu.Unlock()
+	if freed >= releaseThreshold {
+		debug.FreeOSMemory()
 	}
 }

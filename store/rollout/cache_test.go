@@ -7,10 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -28,7 +31,7 @@ func TestTheLastLineAppearsWhenItIsComplete(t *testing.T) {
 				if i >= len(last)-len("}\n") {
 					want = 1
 				}
-				if got := len(read(t, cache, path, Transcript)[0].Items); got != want {
+				if got := len(read(t, cache, path, transcriptView)[0].Items); got != want {
 					t.Fatalf("%d items after %d of %d bytes", got, i+1, len(last))
 				}
 			}
@@ -46,9 +49,9 @@ func TestALastLineThatIsSpoiledLaterIsWithdrawn(t *testing.T) {
 func TestTornRecordsHideNoOthers(t *testing.T) {
 	torn, _, _ := strings.Cut(agent("café"), "\xa9")
 	for name, text := range map[string]string{
-		"on a line of its own":       torn + "\n" + agent("sound"),
-		"with the next on its heels": torn + agent("sound"),
-		"a hole of zeros":            strings.Repeat("\x00", 300<<10) + "\n" + agent("sound"),
+		"on a line of its own":       torn + "\n" + agent("intact"),
+		"with the next on its heels": torn + agent("intact"),
+		"a hole of zeros":            strings.Repeat("\x00", 300<<10) + "\n" + agent("intact"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantOutline(t, NewCache(), write(t, meta()+started("t1")+text+completed("t1")), "t1 completed item-1")
@@ -59,7 +62,7 @@ func TestTornRecordsHideNoOthers(t *testing.T) {
 func TestLineEndsAndAByteOrderMarkChangeNothing(t *testing.T) {
 	text := meta() + exchange("t1") + exchange("t2")
 	path := write(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"))
-	got, want := read(t, NewCache(), path, Codex), read(t, NewCache(), write(t, text), Codex)
+	got, want := read(t, NewCache(), path, codexView), read(t, NewCache(), write(t, text), codexView)
 	if diff := cmp.Diff(asAnswered(want), asAnswered(got)); diff != "" {
 		t.Error(diff)
 	}
@@ -104,12 +107,12 @@ func TestAChangedFileIsReadAfresh(t *testing.T) {
 	}
 }
 
-func TestAHistoryNoticesARewriteUnderIt(t *testing.T) {
+func TestAReaderNoticesARewriteUnderIt(t *testing.T) {
 	for _, text := range []string{meta(), "\n" + meta() + exchange("t1")[1:] + exchange("t2")[9:]} {
 		path := write(t, meta()+exchange("t1"))
 		h := open(t, NewCache(), path)
 		overwrite(t, path, strings.ReplaceAll(text, "ask", "a"))
-		if _, err := h.Item(t.Context(), h.Refs(0, Codex)[1]); !errors.Is(err, ErrChanged) {
+		if _, err := h.Read(t.Context(), h.Turns()[0].Items[1]); !errors.Is(err, ErrChanged) {
 			t.Errorf("got %v, want ErrChanged", err)
 		}
 		h.Close()
@@ -133,14 +136,14 @@ func TestUnreadableFiles(t *testing.T) {
 	wantOutline(t, cache, path, "t1 completed item-1 item-2")
 }
 
-func TestAHistoryStaysAsItWasOpened(t *testing.T) {
+func TestAReaderStaysAsItWasOpened(t *testing.T) {
 	cache, path := NewCache(), write(t, meta()+exchange("t1")+started("t2")+thought("a"))
 	h := open(t, cache, path)
 	defer h.Close()
-	want := turnsOf(t, h, Transcript)
+	want := turnsOf(t, h, transcriptView)
 	appendTo(t, path, thought("b")+call("c", "x", "{}")+completed("t2")+event("thread_rolled_back", `"num_turns":2`)+exchange("t3"))
 	wantOutline(t, cache, path, "t3 completed item-1 item-2")
-	if diff := cmp.Diff(want, turnsOf(t, h, Transcript)); diff != "" {
+	if diff := cmp.Diff(want, turnsOf(t, h, transcriptView)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -152,7 +155,7 @@ func TestReadersBesideAWriter(t *testing.T) {
 	for range 3 {
 		readers.Go(func() {
 			for seen := 0; seen < turns && !t.Failed(); {
-				got := read(t, cache, path, Transcript)
+				got := read(t, cache, path, transcriptView)
 				for i, turn := range got {
 					if turn.ID != fmt.Sprint("t", i) || turn.Status == Completed && len(turn.Items) != 2 || len(got) < seen {
 						t.Errorf("after %d turns: %s", seen, outline(got))
@@ -170,15 +173,15 @@ func TestReadersBesideAWriter(t *testing.T) {
 	readers.Wait()
 }
 
-// A patience is a context that ends after it has been asked a number of times,
+// A countdownContext is a context that ends after it has been asked a number of times,
 // which is once for each read of a file.
-type patience struct {
+type countdownContext struct {
 	context.Context
 	left atomic.Int64
 }
 
-func (p *patience) Err() error {
-	if p.left.Add(-1) < 0 {
+func (c *countdownContext) Err() error {
+	if c.left.Add(-1) < 0 {
 		return context.Canceled
 	}
 	return nil
@@ -190,7 +193,7 @@ func TestACancelledPassGoesOnFromWhereItStopped(t *testing.T) {
 	cache := NewCache()
 	for tries := 1; ; tries++ {
 		// Enough for the batches that are scanned at once, and not for the whole file.
-		ctx := &patience{Context: t.Context()}
+		ctx := &countdownContext{Context: t.Context()}
 		ctx.left.Store(450)
 		h, err := cache.Open(ctx, path)
 		if errors.Is(err, context.Canceled) && tries < turns {
@@ -200,8 +203,8 @@ func TestACancelledPassGoesOnFromWhereItStopped(t *testing.T) {
 			t.Fatalf("try %d: %v", tries, err)
 		}
 		defer h.Close()
-		if diff := cmp.Diff(read(t, NewCache(), path, Codex), turnsOf(t, h, Codex)); diff != "" || h.Len() != turns {
-			t.Errorf("%d turns\n%s", h.Len(), diff)
+		if diff := cmp.Diff(read(t, NewCache(), path, codexView), turnsOf(t, h, codexView)); diff != "" || len(h.Turns()) != turns {
+			t.Errorf("%d turns\n%s", len(h.Turns()), diff)
 		}
 		return
 	}
@@ -211,7 +214,7 @@ func TestTheCacheIsBounded(t *testing.T) {
 	cache, dir := NewCache(), t.TempDir()
 	readNew := func(name string) {
 		overwrite(t, filepath.Join(dir, name), meta()+exchange("t1"))
-		read(t, cache, filepath.Join(dir, name), Codex)
+		read(t, cache, filepath.Join(dir, name), codexView)
 	}
 	for i := range maxCached + 5 {
 		readNew(fmt.Sprint(i))
@@ -221,7 +224,7 @@ func TestTheCacheIsBounded(t *testing.T) {
 	}
 
 	for _, e := range cache.entries {
-		e.weight = cacheBudget / 2
+		e.memory = maxCacheMemory / 2
 	}
 	readNew("last")
 	if len(cache.entries) != 3 {
@@ -231,8 +234,8 @@ func TestTheCacheIsBounded(t *testing.T) {
 
 func TestTooLargeAnIndexIsRefusedUntilTheFileIsReplaced(t *testing.T) {
 	cache, path := NewCache(), write(t, meta()+exchange("t1"))
-	read(t, cache, path, Codex)
-	cache.entries[path].index.weight = maxIndexWeight
+	read(t, cache, path, codexView)
+	cache.entries[path].index.memory = maxIndexMemory
 	for _, turn := range []string{"t2", "t3"} {
 		appendTo(t, path, exchange(turn))
 		if _, err := cache.Open(t.Context(), path); !errors.Is(err, ErrTooLarge) {
@@ -241,4 +244,43 @@ func TestTooLargeAnIndexIsRefusedUntilTheFileIsReplaced(t *testing.T) {
 	}
 	overwrite(t, path, meta()+exchange("u1"))
 	wantOutline(t, cache, path, "u1 completed item-1 item-2")
+}
+
+func TestAnIdleIndexExpiresAndItsMemoryReturns(t *testing.T) {
+	const items = 60_000
+	long, short := write(t, meta()+started("t1")+strings.Repeat(agent("a"), items)), write(t, meta()+exchange("t1"))
+	heapAfterGC := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // empties the pools
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		cache, before := NewCache(), heapAfterGC()
+		cached := func(path string) bool {
+			synctest.Wait()
+			cache.mu.Lock()
+			defer cache.mu.Unlock()
+			return cache.entries[path] != nil
+		}
+		open(t, cache, long).Close()
+		open(t, cache, short).Close()
+		held := heapAfterGC() - before
+
+		time.Sleep(idleTimeout - time.Second)
+		open(t, cache, short).Close()
+		time.Sleep(time.Second)
+		if cached(long) || !cached(short) {
+			t.Fatalf("the idle index is kept: %t; the one in use: %t", cached(long), cached(short))
+		}
+		if left := heapAfterGC() - before; held < items*itemMemory/2 || left > held/10 {
+			t.Errorf("the indexes took %d bytes, and %d are left", held, left)
+		}
+		time.Sleep(idleTimeout)
+		if cached(short) {
+			t.Error("the second index is kept too")
+		}
+		wantOutline(t, cache, short, "t1 completed item-1 item-2")
+	})
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-cmp/cmp"
+
+	"codex-node/store/storetest"
 )
 
 // A recording is a Codex home with the answers that Codex gave for it.
@@ -34,6 +36,9 @@ func eachRecording(t *testing.T, test func(*testing.T, recording)) {
 	}
 	for _, home := range homes {
 		r := recording{dir: filepath.Dir(home), files: map[string]string{}, newest: map[string]string{}}
+		if filepath.Base(r.dir) == "probes" {
+			home = storetest.Recording{Name: "probes", Dir: r.dir}.CopyAsCodexRead(t)
+		}
 		err := filepath.WalkDir(home, func(path string, entry fs.DirEntry, err error) error {
 			if name, _, _ := strings.Cut(filepath.Base(path), ".jsonl"); strings.HasPrefix(name, "rollout-") {
 				thread, _, _ := strings.Cut(name, "_")
@@ -119,17 +124,15 @@ func (r recording) lineage(t *testing.T, path string, end int64) []fullTurn {
 	}
 	h := open(t, NewCache(), path)
 	defer h.Close()
-	for i := range h.Search(end) {
-		own := fullTurn{Turn: h.Turn(i)}
+	for _, own := range turnsOf(t, h, func(it Item) bool { return it.Ordinal < end }) {
+		if own.Ordinal >= end {
+			break
+		}
 		if at := slices.IndexFunc(turns, func(t fullTurn) bool { return t.ID == own.ID }); at >= 0 {
-			own.Items = turns[at].Items
+			own.Items = append(turns[at].Items, own.Items...)
 			turns = slices.Delete(turns, at, at+1)
 		}
 		turns = append(turns, own)
-	}
-	for i := range turns {
-		refs := slices.DeleteFunc(h.RefsOf(turns[i].ID), func(ref Ref) bool { return ref.Ordinal >= end })
-		turns[i].Items = append(turns[i].Items, readItems(t, h, refs)...)
 	}
 	return turns
 }
@@ -146,7 +149,7 @@ func TestTurnsEqualCodexsAnswers(t *testing.T) {
 			if err := json.Unmarshal(text, &want); err != nil {
 				t.Fatal(err)
 			}
-			turns := read(t, NewCache(), r.newest[id], Codex)
+			turns := read(t, NewCache(), r.newest[id], codexView)
 			if header := must(ReadHeader(t.Context(), r.newest[id])); header.Base != nil {
 				turns = r.lineage(t, r.newest[id], 1<<62)
 			}
@@ -228,37 +231,34 @@ func TestTranscriptsOnlyAddToCodexsItems(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
 		for _, path := range r.files {
 			cache := NewCache()
-			transcript := read(t, cache, path, Transcript)
+			transcript := read(t, cache, path, transcriptView)
 			for i := range transcript {
-				transcript[i].Items = slices.DeleteFunc(transcript[i].Items, func(item Item) bool {
+				transcript[i].Items = slices.DeleteFunc(transcript[i].Items, func(item fullItem) bool {
 					return strings.HasPrefix(item.ID, "added-")
 				})
 			}
-			if got, want := outline(transcript), outline(read(t, cache, path, Codex)); got != want {
+			if got, want := outline(transcript), outline(read(t, cache, path, codexView)); got != want {
 				t.Errorf("%s:\ngot  %s\nwant %s", path, got, want)
 			}
 		}
 	})
 }
 
-func TestRefsTellMessagesFromOtherItems(t *testing.T) {
+func TestTheIndexTellsMessagesFromOtherItems(t *testing.T) {
 	eachRecording(t, func(t *testing.T, r recording) {
 		messages := 0
 		for _, path := range r.files {
-			h := open(t, NewCache(), path)
-			for turn := range h.Len() {
-				refs := h.Refs(turn, Transcript)
-				for i, item := range readItems(t, h, refs) {
+			for _, turn := range read(t, NewCache(), path, transcriptView) {
+				for _, item := range turn.Items {
 					said := item.Type == "userMessage" || item.Type == "agentMessage"
-					if refs[i].Message != said {
-						t.Errorf("%s: Message is %t for %.200s", path, refs[i].Message, item.JSON)
+					if item.Message != said {
+						t.Errorf("%s: Message is %t for %.200s", path, item.Message, item.JSON)
 					}
 					if said {
 						messages++
 					}
 				}
 			}
-			h.Close()
 		}
 		if messages == 0 {
 			t.Error("there are no messages")

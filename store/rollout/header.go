@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"strings"
@@ -13,17 +12,24 @@ import (
 	"codex-node/store/rollout/internal/item"
 	"codex-node/store/rollout/internal/lines"
 	"codex-node/store/rollout/internal/record"
+	"codex-node/store/text"
 )
 
 const (
 	// headerSearch is how many bytes of other lines may come before the header.
 	// Codex writes it first.
 	headerSearch = 1 << 20
-	// previewSearch is how many bytes of instructions and context may come before the
+	// firstMessageSearch is how many bytes of instructions and context may come before the
 	// first user message. They are normally under 100 KiB.
-	previewSearch = 16 << 20
+	firstMessageSearch = 16 << 20
 	// maxPreview is how many bytes of a preview are kept: far more than a list shows.
 	maxPreview = 16 << 10
+)
+
+// The history modes that we know.
+const (
+	legacyMode    = "legacy"
+	paginatedMode = "paginated"
 )
 
 // A Header is what a rollout's first session_meta record says.
@@ -90,12 +96,13 @@ func ReadSummary(ctx context.Context, path string) (Summary, error) {
 	defer file.Close()
 
 	summary := Summary{ModifiedAt: file.Info.ModTime()}
-	if summary.Header, err = readHeader(ctx, file); errors.Is(err, ErrNoHeader) {
+	summary.Header, err = readHeader(ctx, file)
+	if errors.Is(err, ErrNoHeader) {
 		summary.Header = headerOf(nil)
 	} else if err != nil {
 		return Summary{}, err
 	}
-	err = eachRecord(ctx, file, 0, previewSearch, func(kind record.Kind) bool {
+	err = eachRecord(ctx, file, 0, firstMessageSearch, func(kind record.Kind) bool {
 		return kind == record.UserMessage || kind == record.ItemCompleted || kind == record.GoalUpdated
 	}, func(r record.Record) bool {
 		summary.Preview = previewOf(r)
@@ -104,16 +111,27 @@ func ReadSummary(ctx context.Context, path string) (Summary, error) {
 	return summary, err
 }
 
-// Length returns the length of the text of the rollout at path without reading
-// it. A compressed file need not tell.
-func Length(path string) (length int64, known bool, err error) {
-	file, err := lines.Open(path)
-	if err != nil {
-		return 0, false, err
+// historyMode returns the mode to read a file in. If the header is lost or names a
+// mode that we do not know, the form of the first message decides. It returns "" if
+// there is no message either.
+func historyMode(ctx context.Context, file *lines.File, header Header) (mode string, err error) {
+	if header.HistoryMode == legacyMode || header.HistoryMode == paginatedMode {
+		return header.HistoryMode, nil
 	}
-	defer file.Close()
-	length, known = file.Length()
-	return length, known, nil
+	if header.Base != nil { // its first message may be in the rollout that it continues
+		return paginatedMode, nil
+	}
+	err = eachRecord(ctx, file, 0, firstMessageSearch, func(kind record.Kind) bool {
+		return kind == record.UserMessage || kind == record.AgentMessage || kind == record.ItemCompleted
+	}, func(r record.Record) bool {
+		if r.Kind != record.ItemCompleted {
+			mode = legacyMode
+		} else if carriesMessage(r) {
+			mode = paginatedMode
+		}
+		return mode == ""
+	})
+	return mode, err
 }
 
 func headerOf(p rawjson.Object) Header {
@@ -125,7 +143,7 @@ func headerOf(p rawjson.Object) Header {
 		ModelProvider: p.Get("model_provider").Text(),
 		GitBranch:     p.Get("git").Get("branch").Text(),
 		Source:        sourceOf(p.Get("source")),
-		HistoryMode:   p.Get("history_mode").Or(rawjson.Quote("legacy")).Text(),
+		HistoryMode:   p.Get("history_mode").Or(rawjson.Quote(legacyMode)).Text(),
 		Attached:      p.Get("attached_thread").IsTrue(),
 	}
 	header.CreatedAt, _ = time.Parse(time.RFC3339, p.Get("timestamp").Text()) // zero if it is no time
@@ -152,34 +170,34 @@ func sourceOf(source rawjson.Value) string {
 // previewOf returns the preview that Codex takes from a record, or "".
 func previewOf(r record.Record) string {
 	if r.Kind == record.GoalUpdated {
-		return capPreview(r.Get("goal").Get("objective").Text())
+		return cutPreview(r.Get("goal").Get("objective").Text())
 	}
 	content := item.Build("", []record.Record{r})
 	if !content.Get("type").Is("userMessage") {
 		return ""
 	}
 	content = content.Get("content")
-	text := item.JoinText(content, "")
+	preview := item.JoinText(content, "")
 	// Editors put a description of what is open before the user's own words.
-	if _, request, found := strings.Cut(text, "## My request for Codex:"); found {
-		text = request
+	if _, request, found := strings.Cut(preview, "## My request for Codex:"); found {
+		preview = request
 	}
-	if text = capPreview(text); text != "" {
-		return text
+	preview = cutPreview(preview)
+	if preview != "" {
+		return preview
 	}
 	for part := range content.Elements() {
 		switch part.Get("type").Text() {
 		case "image", "localImage":
 			return "[Image]"
 		case "audio", "localAudio":
-			text = "[Audio]"
+			preview = "[Audio]"
 		}
 	}
-	return text
+	return preview
 }
 
-func capPreview(text string) string {
-	text = strings.TrimSpace(text)
-	// The conversions also let go of the message that the text is a part of.
-	return string(bytes.ToValidUTF8([]byte(text[:min(len(text), maxPreview)]), nil))
+// cutPreview returns a copy, so that a preview does not keep a long message in memory.
+func cutPreview(message string) string {
+	return strings.Clone(text.Head(strings.TrimSpace(message), maxPreview))
 }

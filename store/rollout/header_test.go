@@ -22,9 +22,6 @@ func TestReadHeader(t *testing.T) {
 		if diff := cmp.Diff(want, must(ReadHeader(t.Context(), path))); diff != "" {
 			t.Error(diff)
 		}
-		if length, known, err := Length(path); length != int64(len(text)) || !known || err != nil {
-			t.Errorf("Length = %d, %v, %v", length, known, err)
-		}
 	}
 	if _, err := ReadHeader(t.Context(), write(t, exchange("t1"))); !errors.Is(err, ErrNoHeader) {
 		t.Errorf("got %v, want ErrNoHeader", err)
@@ -35,13 +32,13 @@ func TestPreview(t *testing.T) {
 	for records, want := range map[string]string{
 		agent("a"):                       "",
 		user(" \n") + user(" first\nx "): "first\nx",
-		user("# Context\n\n## My request for Codex:\nfix it\n"):                             "fix it",
-		event("user_message", `"message":"","local_images":["a.png"]`):                      "[Image]",
-		event("user_message", `"message":"","local_audio":["a.wav"]`):                       "[Audio]",
-		event("thread_goal_updated", `"goal":{"objective":"Ship"}`) + user("a"):             "Ship",
-		itemCompleted("t1", `{"type":"UserMessage","id":"i","content":[{"type":"image"}]}`): "[Image]",
-		user(strings.Repeat("€", 1e6)):                                                      strings.Repeat("€", maxPreview/3),
-		line("world_state", `"a":`+quote(strings.Repeat("x", previewSearch))) + user("far"): "",
+		user("# Context\n\n## My request for Codex:\nfix it\n"):                                  "fix it",
+		event("user_message", `"message":"","local_images":["a.png"]`):                           "[Image]",
+		event("user_message", `"message":"","local_audio":["a.wav"]`):                            "[Audio]",
+		event("thread_goal_updated", `"goal":{"objective":"Ship"}`) + user("a"):                  "Ship",
+		itemCompleted("t1", `{"type":"UserMessage","id":"i","content":[{"type":"image"}]}`):      "[Image]",
+		user(strings.Repeat("€", 1e6)):                                                           strings.Repeat("€", maxPreview/3),
+		line("world_state", `"a":`+quote(strings.Repeat("x", firstMessageSearch))) + user("far"): "",
 	} {
 		if got := must(ReadSummary(t.Context(), write(t, meta()+records))).Preview; got != want {
 			t.Errorf("%.200s: got %.50q, want %.50q", records, got, want)

@@ -4,11 +4,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/zstd"
+
+	"codex-node/store/rawjson"
 )
 
 const threadID = "0a000000-0000-7000-8000-000000000001"
@@ -103,55 +107,75 @@ func appendTo(t testing.TB, path, text string) {
 	}
 }
 
+// A view selects the items of a turn.
+type view func(Item) bool
+
+var codexView, transcriptView view = Item.Listed, Item.InTranscript
+
 // A fullTurn is a turn with its items read.
 type fullTurn struct {
 	Turn
-	Items []Item
+	Items []fullItem
 }
 
-func open(t testing.TB, c *Cache, path string) *History {
+type fullItem struct {
+	ID, Type string
+	Ordinal  int64
+	Message  bool
+	JSON     jsontext.Value
+}
+
+func open(t testing.TB, c *Cache, path string) *Reader {
 	t.Helper()
-	h, err := c.Open(t.Context(), path)
+	r, err := c.Open(t.Context(), path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return h
+	return r
 }
 
-func readItems(t testing.TB, h *History, refs []Ref) []Item {
+func readItems(t testing.TB, r *Reader, turn *Turn, shows view) []fullItem {
 	t.Helper()
-	var items []Item
-	for i, ref := range refs {
-		item, err := h.Item(t.Context(), ref)
-		if err != nil {
-			t.Fatal(err)
+	var items []fullItem
+	for i, it := range turn.Items {
+		if i > 0 && it.Ordinal < turn.Items[i-1].Ordinal {
+			t.Fatalf("item %d is out of order", i)
 		}
-		if !item.JSON.IsValid() || i > 0 && ref.Ordinal <= refs[i-1].Ordinal {
-			t.Fatalf("item %d is not valid, or out of order: %.300s", i, item.JSON)
+		if !shows(it) {
+			continue
 		}
-		items = append(items, item)
+		content, err := r.Read(t.Context(), it)
+		if err != nil || !content.IsValid() {
+			t.Fatalf("item %d is %.300s, %v", i, content, err)
+		}
+		if n := len(items); n > 0 && it.Ordinal == items[n-1].Ordinal {
+			t.Fatalf("item %d repeats an ordinal", i)
+		}
+		v := rawjson.Value(content)
+		items = append(items, fullItem{v.Get("id").Text(), v.Get("type").Text(), it.Ordinal, it.Message, content})
 	}
 	return items
 }
 
 // turnsOf reads the newest turn first, as pages do, and returns the oldest first.
-func turnsOf(t testing.TB, h *History, view View) []fullTurn {
+func turnsOf(t testing.TB, r *Reader, shows view) []fullTurn {
 	t.Helper()
-	turns := make([]fullTurn, h.Len())
-	for i := h.Len() - 1; i >= 0; i-- {
-		turns[i] = fullTurn{h.Turn(i), readItems(t, h, h.Refs(i, view))}
-		if at := h.Search(turns[i].Ordinal); at != i {
-			t.Fatalf("the ordinal of turn %d leads to turn %d", i, at)
+	turns := make([]fullTurn, len(r.Turns()))
+	for i, turn := range slices.Backward(r.Turns()) {
+		turns[i] = fullTurn{*turn, readItems(t, r, turn, shows)}
+		turns[i].Turn.Items = nil
+		if i > 0 && turn.Ordinal <= r.Turns()[i-1].Ordinal {
+			t.Fatalf("turn %d is out of order", i)
 		}
 	}
 	return turns
 }
 
-func read(t testing.TB, c *Cache, path string, view View) []fullTurn {
+func read(t testing.TB, c *Cache, path string, shows view) []fullTurn {
 	t.Helper()
-	h := open(t, c, path)
-	defer h.Close()
-	return turnsOf(t, h, view)
+	r := open(t, c, path)
+	defer r.Close()
+	return turnsOf(t, r, shows)
 }
 
 // outline lists each turn's id, status and item ids, such as "t1 completed item-1 item-2; …".
@@ -169,7 +193,7 @@ func outline(turns []fullTurn) string {
 
 func wantOutline(t testing.TB, c *Cache, path, want string) {
 	t.Helper()
-	if got := outline(read(t, c, path, Codex)); got != want {
+	if got := outline(read(t, c, path, codexView)); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

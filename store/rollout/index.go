@@ -3,144 +3,209 @@ package rollout
 import (
 	"context"
 	"errors"
+	"hash/maphash"
 	"slices"
 
 	"codex-node/store/rollout/internal/lines"
-	"codex-node/store/rollout/internal/record"
+	"codex-node/store/stamp"
 )
 
 const (
-	// The bytes of memory that an index takes for each of its parts, near enough.
-	turnWeight, slotWeight, partWeight = 320, 56, 24
-	// maxIndexWeight is the most memory that one index may take. It is enough for
-	// about three million items; the largest real threads have under a tenth of that.
-	maxIndexWeight = 256 << 20
-	// fewSlots is how many items a turn may have before it gets a table of their ids.
-	fewSlots = 64
+	// These are about the bytes of memory that an index takes for each such thing.
+	turnMemory, itemMemory, laterRecordMemory = 320, 64, 24
+	// maxIndexMemory is the most bytes that one index may take. It is enough for
+	// over three million items; the largest real threads have under a tenth of that.
+	maxIndexMemory = 256 << 20
+	// fewItems is how many items a turn may have before it gets a table of their keys.
+	fewItems = 64
+	// checkedBytes is how much of each end of a file goes into its checksum.
+	checkedBytes = 2 << 10
 )
+
+var hashSeed = maphash.MakeSeed()
 
 // An index notes the turns of a rollout and where their items' records lie.
 type index struct {
-	paginated  bool
-	headerless bool
-	// refused says that the file is too large, and nothing but its version is kept.
-	refused bool
-	version version
+	source    source
+	paginated bool
+	base      *Base
+	// modeGuessed says that nothing in the file told its history mode.
+	modeGuessed bool
+	// tooLarge says that the file was refused, and that only source is set.
+	tooLarge bool
+
+	// start is the offset at which reading began. Unless it is 0, the index is partial.
+	start int64
 	// offset is where reading goes on, and line the number of the line there.
 	offset, line int64
-	// unterminated says that the last line was taken in without its line feed.
+	// unterminated says that the last line was indexed without its line feed.
 	unterminated bool
 
-	turns  []*turn        // nil where a paginated turn has moved on
-	byID   map[string]int // the oldest turn with each id
-	weight int64
-	// keptWeight is the memory that the records kept of a compressed file may take.
-	keptWeight int64
+	turns  []*indexedTurn // nil where a paginated turn was moved to the end
+	byID   map[string]int // the position of the oldest turn with each id
+	memory int64          // bytes
 
 	legacy      legacyState
-	lastOrdinal int64 // of a paginated rollout
+	lastOrdinal int64  // of a paginated rollout
+	lastTurnID  string // that a record of a paginated rollout named
+	// renumbered says that a record's ordinal was missing or out of order.
+	renumbered bool
+	// running maps the key of a command's session, or of a call that polls it, to the
+	// command's position in the last turn.
+	running map[uint64]int
 
-	// snapshot is nil unless all of version has been read. Turns of an earlier epoch
-	// may belong to snapshots, and are copied before they are changed.
+	// snapshot is nil unless all of source has been read.
 	snapshot *snapshot
-	epoch    int
+	// generation counts snapshots. A turn of an earlier generation may belong to one,
+	// and so is copied before it is changed.
+	generation int
 }
 
-type turn struct {
+type indexedTurn struct {
 	Turn
-	slots []slot
-	// byKey is made once there are many slots. Snapshots do not read it.
-	byKey map[uint64]int32
-	epoch int
+	byKey      map[uint64]int32 // positions in Items, once there are many
+	generation int
 
-	shown     int  // how many slots are Codex's own
-	lastShown int  // the position of the last of them
-	implicit  bool // named rollout-N, for want of a record that starts it
-	rowless   bool // only its items are in this paginated rollout, so far
+	listed     int  // how many items are Codex's own
+	lastListed int  // the position of the last of them
+	implicit   bool // it is named rollout-N, since no record started it
+	unstarted  bool // this paginated rollout has only items of it, so far
+	fromStart  bool // the first record of it that was read is its start
 }
 
-// A slot is one item of a turn.
-type slot struct {
-	ordinal int64
-	last    *part
-	key     uint64 // a hash of the id that later records know it by
-	number  int32  // its N, if its id is item-N
-	kind    record.Kind
-	state   slotState
-	message bool
+// A snapshot is an index as it was when it had read a whole file. Readers use it
+// while the index goes on growing.
+type snapshot struct {
+	source           source
+	start            int64
+	paginated        bool
+	base             *Base
+	turns, unstarted []*Turn
+	cached           recordCache // used for a compressed file only
 }
 
-type slotState uint8
-
-const (
-	shown    slotState = iota // one of Codex's own items
-	added                     // in transcripts only
-	hidden                    // was to be added, but something else shows it
-	foreseen                  // is shown by something else, and not to be added when it comes
-)
-
-// A part is one record of an item. Parts never change, so snapshots share them.
-type part struct {
-	lines.Span
-	earlier *part
+// A source is the state of the file that an index was made from. The stamp tells
+// that the file has changed, and the checksum whether it has only grown: Codex
+// itself replaces a file to rewrite it, but other tools copy over one in place.
+type source struct {
+	stamp    stamp.Stamp
+	size     int64
+	checksum uint64
 }
 
-func newIndex(ctx context.Context, file *lines.File) (*index, error) {
+func sourceOfFile(file *lines.File) source {
+	size := file.Info.Size()
+	return source{stamp: stamp.From(file.Info), size: size, checksum: checksumOfEnds(file, size)}
+}
+
+// isPrefixOf reports whether file is the same file, and still begins with that content.
+func (s source) isPrefixOf(file *lines.File) bool {
+	return s.stamp.SameFile(stamp.From(file.Info)) && s.size <= file.Info.Size() && s.checksum == checksumOfEnds(file, s.size)
+}
+
+// checksumOfEnds hashes both ends of the file's first size bytes.
+func checksumOfEnds(file *lines.File, size int64) uint64 {
+	var ends [2 * checkedBytes]byte
+	length := min(size, checkedBytes)
+	// What cannot be read stays zero, and so counts as a change.
+	_, _ = file.ReadAt(ends[:length], 0)
+	_, _ = file.ReadAt(ends[checkedBytes:][:length], size-length)
+	return maphash.Bytes(hashSeed, ends[:])
+}
+
+// newIndex returns the index of a file before any of its turns has been read. If the
+// file allows it, the index leaves out what comes before the offset start.
+func newIndex(ctx context.Context, file *lines.File, start int64) (*index, error) {
 	header, err := readHeader(ctx, file)
 	if err != nil && !errors.Is(err, ErrNoHeader) {
 		return nil, err
 	}
-	return &index{
-		paginated:  header.HistoryMode == "paginated",
-		headerless: err != nil,
-		version:    versionOf(file),
-		byID:       make(map[string]int),
-	}, nil
+	mode, err := historyMode(ctx, file, header)
+	if err != nil {
+		return nil, err
+	}
+	x := &index{
+		source:      sourceOfFile(file),
+		paginated:   mode == paginatedMode,
+		modeGuessed: mode == "",
+		byID:        make(map[string]int),
+	}
+	if x.paginated && header.Base != nil {
+		x.base, x.lastOrdinal = header.Base, max(header.Base.EndOrdinal, 0)
+	}
+	if x.paginated && !file.Compressed {
+		x.start, x.offset = start, start
+	}
+	return x, nil
 }
 
-// canGrow reports whether what was appended to the file leaves the meaning of what
-// has been read as it was.
-func (x *index) canGrow(file *lines.File) bool {
-	if x.headerless && x.offset < headerSearch {
+// validFor reports whether what has been indexed is still true of the file, so that
+// at most its end is left to read.
+func (x *index) validFor(file *lines.File) bool {
+	switch {
+	case !x.source.isPrefixOf(file):
 		return false
-	}
-	if !x.unterminated {
+	case x.source.size == file.Info.Size():
+		return x.source.stamp.Equal(stamp.From(file.Info))
+	case file.Compressed:
+		return false
+	case x.modeGuessed && x.offset < firstMessageSearch: // the new records may tell the mode
+		return false
+	case x.unterminated:
+		// Anything but a line end after the last record spoils that record.
+		var next [2]byte
+		n, _ := file.ReadAt(next[:], x.offset) // what cannot be read is no line end
+		return next[0] == '\n' || string(next[:n]) == "\r\n"
+	default:
 		return true
 	}
-	var next [2]byte
-	n, _ := file.ReadAt(next[:], x.offset) // what cannot be read is no line end
-	return next[0] == '\n' || string(next[:n]) == "\r\n"
 }
 
-// storedRead returns how many of the file's stored bytes need no reading again.
-func (x *index) storedRead(file *lines.File) int64 {
-	if file.Compressed {
-		return 0
-	}
-	return x.offset
-}
-
-// publish makes the snapshot of all that has been read.
-func (x *index) publish() {
-	s := &snapshot{paginated: x.paginated, version: x.version, turns: make([]*turn, 0, len(x.turns))}
-	for _, t := range x.turns {
+// takeSnapshot publishes all that has been read.
+func (x *index) takeSnapshot() {
+	s := &snapshot{source: x.source, start: x.start, paginated: x.paginated, base: x.base, turns: make([]*Turn, 0, len(x.turns))}
+	firstWhole := x.firstWholeTurn()
+	for i, t := range x.turns {
 		switch {
 		case t == nil:
-		case t.rowless:
-			s.rowless = append(s.rowless, t)
+		case t.unstarted || i < firstWhole:
+			s.unstarted = append(s.unstarted, &t.Turn)
 		default:
-			s.turns = append(s.turns, t)
+			s.turns = append(s.turns, &t.Turn)
 		}
 	}
 	x.snapshot = s
-	x.epoch++
+	x.generation++
+}
+
+// firstWholeTurn returns the position from which a partial index has the turns just
+// as an index of the whole file would.
+func (x *index) firstWholeTurn() int {
+	if x.start == 0 {
+		return 0
+	}
+	first := len(x.turns)
+	if x.renumbered { // the numbers that we gave depend on where reading began
+		return first
+	}
+	for i, t := range slices.Backward(x.turns) {
+		if t == nil || t.unstarted {
+			continue
+		}
+		if !t.fromStart {
+			break
+		}
+		first = i
+	}
+	// An item can come shortly before its turn's start, so that one is not certain.
+	return first + 1
 }
 
 // appendTurn adds a turn at the end, and returns its position.
-func (x *index) appendTurn(t *turn) int {
-	t.epoch = x.epoch
+func (x *index) appendTurn(t *indexedTurn) int {
+	t.generation = x.generation
 	x.turns = append(x.turns, t)
-	x.weight += turnWeight + int64(len(t.ID))
+	x.memory += turnMemory + int64(len(t.ID))
 	if _, taken := x.byID[t.ID]; !taken {
 		x.byID[t.ID] = len(x.turns) - 1
 	}
@@ -148,26 +213,26 @@ func (x *index) appendTurn(t *turn) int {
 }
 
 // edit returns the turn at position i, safe to change.
-func (x *index) edit(i int) *turn {
-	if t := x.turns[i]; t.epoch != x.epoch {
+func (x *index) edit(i int) *indexedTurn {
+	if t := x.turns[i]; t.generation != x.generation {
 		clone := *t
-		clone.slots, clone.epoch = slices.Clone(t.slots), x.epoch
+		clone.Items, clone.generation = slices.Clone(t.Items), x.generation
 		x.turns[i] = &clone
 	}
 	return x.turns[i]
 }
 
-// appendSlot adds an item whose first record is f to the end of t.
-func (x *index) appendSlot(t *turn, f *fact, s slot) {
-	s.ordinal, s.kind, s.message, s.last = f.ordinal, f.kind, f.message, &part{Span: f.span}
-	at := len(t.slots)
-	t.slots = append(t.slots, s)
-	x.weight += slotWeight + partWeight
-	if s.state == shown {
-		t.shown++
-		t.lastShown = at
+// appendItem adds an item to the end of t. info describes its first record.
+func (x *index) appendItem(t *indexedTurn, info *recordInfo, it Item) {
+	it.Ordinal, it.first, it.kind, it.Message = info.ordinal, info.span, info.kind, info.message
+	at := len(t.Items)
+	t.Items = append(t.Items, it)
+	x.memory += itemMemory
+	if it.state == listed {
+		t.listed++
+		t.lastListed = at
 	}
-	if at == fewSlots {
+	if at == fewItems {
 		t.byKey = make(map[uint64]int32)
 		for i := range at {
 			t.noteKey(i)
@@ -178,41 +243,48 @@ func (x *index) appendSlot(t *turn, f *fact, s slot) {
 	}
 }
 
-// appendPart adds the record f to the item s.
-func (x *index) appendPart(s *slot, f *fact) {
-	s.last = &part{Span: f.span, earlier: s.last}
-	x.weight += partWeight
+// appendRecord adds a later record to an item.
+func (x *index) appendRecord(it *Item, info *recordInfo) {
+	it.later = &laterRecord{span: info.span, previous: it.later}
+	x.memory += laterRecordMemory
 }
 
-// put makes f the new state of the item with its id, or else a new item.
-func (x *index) put(t *turn, f *fact, s slot) {
-	at, found := t.find(s.key)
+// putItem makes a record the new state of the item with its key, or else a new item.
+func (x *index) putItem(t *indexedTurn, info *recordInfo, it Item) {
+	at, found := t.find(it.key)
 	if !found {
-		x.appendSlot(t, f, s)
+		x.appendItem(t, info, it)
 		return
 	}
-	t.slots[at].kind, t.slots[at].message = f.kind, f.message
-	x.appendPart(&t.slots[at], f)
+	t.Items[at].kind, t.Items[at].Message = info.kind, info.message
+	x.appendRecord(&t.Items[at], info)
 }
 
 // find returns the position of the item with the given key. Where ids repeat,
 // Codex means the first of its items, while a result belongs to the last call.
-func (t *turn) find(key uint64) (at int, found bool) {
+func (t *indexedTurn) find(key uint64) (at int, found bool) {
+	if key == 0 {
+		return 0, false
+	}
 	if t.byKey != nil {
 		at, found := t.byKey[key]
 		return int(at), found
 	}
-	for i := range t.slots {
-		if t.slots[i].key == key && (!found || t.slots[i].state != shown) {
-			at, found = i, true
+	for i := range t.Items {
+		if t.Items[i].key != key {
+			continue
 		}
+		if t.Items[i].state == listed {
+			return i, true
+		}
+		at, found = i, true
 	}
 	return at, found
 }
 
-func (t *turn) noteKey(at int) {
-	s := &t.slots[at]
-	if _, taken := t.byKey[s.key]; !taken || s.state != shown {
-		t.byKey[s.key] = int32(at)
+func (t *indexedTurn) noteKey(at int) {
+	it := &t.Items[at]
+	if _, taken := t.byKey[it.key]; !taken || it.state != listed {
+		t.byKey[it.key] = int32(at)
 	}
 }

@@ -41,7 +41,7 @@ func TestAGiantLineIsShortenedAndNeverHeld(t *testing.T) {
 		}
 		path := save(t, text)
 		var turns []fullTurn
-		if n := allocated(func() { turns = read(t, NewCache(), path, Codex) }); c.images == 1 && n > uint64(c.size/2) {
+		if n := allocated(func() { turns = read(t, NewCache(), path, codexView) }); c.images == 1 && n > uint64(c.size/2) {
 			t.Errorf("%+v: %d MiB were allocated", c, n>>20)
 		}
 		if got := outline(turns); got != "t1 completed item-1 item-2; t2 completed item-3; t3 completed item-4 item-5" {
@@ -62,7 +62,7 @@ func TestALineThatFitsInAPageStaysWhole(t *testing.T) {
 			files = append(files, fmt.Sprintf(`"/w/%d":{"type":"add","content":"%s"}`, i, strings.Repeat("x", 500)))
 		}
 		path := writeLarge(t, compressed, 1, imageMessage(1, 3<<20)+patchEnd("p", `"changes":{`+strings.Join(files, ",")+`}`))
-		items := read(t, NewCache(), path, Codex)[0].Items
+		items := read(t, NewCache(), path, codexView)[0].Items
 		image, patch := items[2], items[3]
 		if len(image.JSON) < 3<<20 || strings.Count(string(patch.JSON), `"path"`) != len(files) {
 			t.Errorf("%d bytes of the image and %d of the patch", len(image.JSON), len(patch.JSON))
@@ -73,7 +73,7 @@ func TestALineThatFitsInAPageStaysWhole(t *testing.T) {
 func TestAnItemOfManyRecordsIsBounded(t *testing.T) {
 	const parts = 24
 	path := writeLarge(t, false, 1, strings.Repeat(thought(strings.Repeat("x", 1<<20)), parts))
-	item := read(t, NewCache(), path, Codex)[0].Items[1]
+	item := read(t, NewCache(), path, codexView)[0].Items[1]
 	if marks := strings.Count(string(item.JSON), "left out]"); len(item.JSON) > maxItemSize || marks != parts {
 		t.Errorf("%d bytes with %d marks", len(item.JSON), marks)
 	}
@@ -84,19 +84,19 @@ func TestEveryRecordOfACompressedFileIsReachable(t *testing.T) {
 	var text strings.Builder
 	text.WriteString(meta())
 	for i := range turns {
-		id, filler := fmt.Sprint("t", i), strings.Repeat(fmt.Sprint(i, " "), windowSize/40)
+		id, filler := fmt.Sprint("t", i), strings.Repeat(fmt.Sprint(i, " "), recordCacheSize/40)
 		text.WriteString(started(id) + user(filler) + call(id, "exec_command", `{"cmd":"ls"}`) + output(id, filler) + completed(id))
 	}
-	want := read(t, NewCache(), write(t, text.String()), Transcript)
+	want := read(t, NewCache(), write(t, text.String()), transcriptView)
 	cache, path := NewCache(), writeCompressed(t, text.String())
-	if got := read(t, cache, path, Transcript); !reflect.DeepEqual(got, want) {
+	if got := read(t, cache, path, transcriptView); !reflect.DeepEqual(got, want) {
 		t.Error("read from the newest turn back, the compressed file differs from the plain one")
 	}
 
 	h := open(t, cache, path)
 	defer h.Close()
 	for i := range turns {
-		if !reflect.DeepEqual(readItems(t, h, h.Refs(i, Transcript)), want[i].Items) {
+		if !reflect.DeepEqual(readItems(t, h, h.Turns()[i], transcriptView), want[i].Items) {
 			t.Fatalf("read from the oldest turn on, turn %d differs", i)
 		}
 	}
@@ -106,7 +106,7 @@ func TestTheFirstPageOfACompressedFileNeedsNoSecondPass(t *testing.T) {
 	h := open(t, NewCache(), writeLarge(t, true, 2000, call("c", "exec_command", `{"cmd":"ls"}`)+output("c", strings.Repeat("x", 5000))))
 	defer h.Close()
 	for i := range 50 {
-		readItems(t, h, h.Refs(h.Len()-1-i, Transcript))
+		readItems(t, h, h.Turns()[len(h.Turns())-1-i], transcriptView)
 	}
 	if h.text.Offset != 0 {
 		t.Errorf("%d bytes were decompressed again", h.text.Offset)
@@ -123,13 +123,13 @@ func TestMemoryDoesNotFollowFileSize(t *testing.T) {
 	bothForms(t, func(t *testing.T, compressed bool) {
 		path := writeLarge(t, compressed, turns, strings.Repeat(compaction, recordsPerTurn-5))
 		cache := NewCache()
-		total := allocated(func() { readPage(t, cache, path, 0, Transcript) })
+		total := allocated(func() { readPage(t, cache, path, 0, transcriptView) })
 		if limit := uint64(24<<20 + turns*6<<10); total > limit {
 			t.Errorf("%d MiB were allocated", total>>20)
 		}
 		h := open(t, cache, path)
 		defer h.Close()
-		if last := readItems(t, h, h.Refs(turns-1, Codex))[2]; last.ID != fmt.Sprint("item-", 3*turns) {
+		if last := readItems(t, h, h.Turns()[turns-1], codexView)[2]; last.ID != fmt.Sprint("item-", 3*turns) {
 			t.Errorf("the last item is %s", last.ID)
 		}
 	})

@@ -15,102 +15,101 @@ type legacyState struct {
 	explicit, compacted bool
 	// numbered is the last N given out in an id item-N.
 	numbered int32
-	// shown counts Codex's items in all turns.
-	shown int
-	// routes leads from a running session, or a call that polls one, to the command's
-	// position in the last turn.
-	routes map[uint64]int
+	// listed counts Codex's items in all turns.
+	listed int
 }
 
-// replay takes in the next record of a legacy rollout, with the effect that it has
-// for Codex.
-func (x *index) replay(f *fact) {
-	f.ordinal = f.span.Offset
-	if f.added {
-		x.add(f)
+// applyLegacy indexes the next record of a legacy rollout. Its events name no item
+// and often no turn, so both are worked out by the same rules as in Codex.
+func (x *index) applyLegacy(info *recordInfo) {
+	info.ordinal = info.span.Offset
+	if info.added {
+		x.add(info)
 		return
 	}
 	state := &x.legacy
-	switch f.kind {
+	switch info.kind {
 	case record.TurnStarted:
-		x.openTurn(f, *f.turn)
+		x.openTurn(info, *info.turn)
 		state.explicit = true
 	case record.TurnComplete, record.TurnAborted:
-		x.endTurn(f)
+		x.endTurn(info)
 	case record.RolledBack:
-		x.rollBack(f.count)
+		x.rollBack(info.count)
 	case record.Compacted:
-		x.currentTurn(f)
+		x.currentTurn(info)
 		state.compacted = true
 	case record.UserMessage:
-		if state.open && !state.explicit && (!state.compacted || x.turns[len(x.turns)-1].shown > 0) {
-			state.open = false
+		if state.open && !state.explicit {
+			// The message starts a turn, unless all that the open one has is a compaction.
+			state.open = state.compacted && x.turns[len(x.turns)-1].listed == 0
 		}
-		x.appendShown(x.currentTurn(f), f, x.numberedSlot(f))
+		x.appendListed(x.currentTurn(info), info, x.numberedItem(info))
 	case record.AgentMessage, record.ContextCompacted:
-		x.appendShown(x.currentTurn(f), f, x.numberedSlot(f))
+		x.appendListed(x.currentTurn(info), info, x.numberedItem(info))
 	case record.Message:
-		x.appendShown(x.currentTurn(f), f, slot{key: f.key})
+		x.appendListed(x.currentTurn(info), info, Item{key: info.key})
 	case record.Reasoning, record.RawReasoning:
-		f.kind = record.Reasoning
-		if t := x.currentTurn(f); t.shown > 0 && t.slots[t.lastShown].kind == record.Reasoning {
-			x.appendPart(&t.slots[t.lastShown], f)
+		info.kind = record.Reasoning
+		if t := x.currentTurn(info); t.listed > 0 && t.Items[t.lastListed].kind == record.Reasoning {
+			x.appendRecord(&t.Items[t.lastListed], info)
 		} else {
-			x.appendShown(t, f, x.numberedSlot(f))
+			x.appendListed(t, info, x.numberedItem(info))
 		}
 	case record.ReviewEntered, record.ReviewExited:
-		s := slot{key: f.key}
-		if f.key == 0 {
-			s = x.numberedSlot(f)
+		it := Item{key: info.key}
+		if info.key == 0 {
+			it = x.numberedItem(info)
 		}
-		t := x.turnFor(f)
+		t := x.turnFor(info)
 		if t == nil {
-			t = x.openTurn(f, Turn{ID: f.turnID, Status: Completed})
+			t = x.openTurn(info, Turn{ID: info.turnID, Status: Completed})
 		}
-		x.putShown(t, f, s)
+		x.putListed(t, info, it)
 	default:
-		if t := x.turnFor(f); t != nil {
-			x.putShown(t, f, slot{key: f.key})
-			x.supersede(t, f)
+		if t := x.turnFor(info); t != nil {
+			x.putListed(t, info, Item{key: info.key})
+			x.markDuplicate(t, info)
 		}
 	}
 }
 
-func (x *index) appendShown(t *turn, f *fact, s slot) {
-	x.appendSlot(t, f, s)
-	x.legacy.shown++
+func (x *index) appendListed(t *indexedTurn, info *recordInfo, it Item) {
+	x.appendItem(t, info, it)
+	x.legacy.listed++
 }
 
-func (x *index) putShown(t *turn, f *fact, s slot) {
-	before := t.shown
-	x.put(t, f, s)
-	x.legacy.shown += t.shown - before
+func (x *index) putListed(t *indexedTurn, info *recordInfo, it Item) {
+	before := t.listed
+	x.putItem(t, info, it)
+	x.legacy.listed += t.listed - before
 }
 
-// numberedSlot uses up an item number, even for an item that has an id of its own.
-func (x *index) numberedSlot(f *fact) slot {
+// numberedItem uses up an item number, even for an item that has an id of its own.
+func (x *index) numberedItem(info *recordInfo) Item {
 	x.legacy.numbered++
-	s := slot{key: f.key, number: x.legacy.numbered}
-	if s.key == 0 {
-		s.key = keyOf([]byte(numberedID(s.number)))
+	it := Item{key: info.key, number: x.legacy.numbered}
+	if it.key == 0 {
+		it.key = keyOf([]byte(numberedID(it.number)))
 	}
-	return s
+	return it
 }
 
 func numberedID(number int32) string { return "item-" + strconv.Itoa(int(number)) }
 
-func (x *index) openTurn(f *fact, head Turn) *turn {
-	head.Ordinal = f.ordinal
-	x.legacy.open, x.legacy.explicit, x.legacy.compacted, x.legacy.routes = true, false, false, nil
-	return x.turns[x.appendTurn(&turn{Turn: head})]
+func (x *index) openTurn(info *recordInfo, head Turn) *indexedTurn {
+	head.Ordinal = info.ordinal
+	x.legacy.open, x.legacy.explicit, x.legacy.compacted = true, false, false
+	x.running = nil
+	return x.turns[x.appendTurn(&indexedTurn{Turn: head})]
 }
 
 // currentTurn returns the open turn, first opening one if need be.
-func (x *index) currentTurn(f *fact) *turn {
+func (x *index) currentTurn(info *recordInfo) *indexedTurn {
 	if x.legacy.open {
 		return x.edit(len(x.turns) - 1)
 	}
-	t := x.openTurn(f, Turn{ID: "rollout-" + strconv.FormatInt(f.line, 10), Status: Completed})
+	t := x.openTurn(info, Turn{ID: "rollout-" + strconv.FormatInt(info.line, 10), Status: Completed})
 	t.implicit = true
 	return t
 }
@@ -127,36 +126,39 @@ func (x *index) findTurn(id string) (at int, found bool) {
 
 // turnFor returns the turn that a record names, or the current one if it names
 // none. It is nil if the name is unknown.
-func (x *index) turnFor(f *fact) *turn {
-	if !f.hasTurnID {
-		return x.currentTurn(f)
+func (x *index) turnFor(info *recordInfo) *indexedTurn {
+	if !info.hasTurnID {
+		return x.currentTurn(info)
 	}
-	if at, found := x.findTurn(f.turnID); found {
+	if at, found := x.findTurn(info.turnID); found {
 		return x.edit(at)
 	}
 	return nil
 }
 
-func (x *index) endTurn(f *fact) {
+func (x *index) endTurn(info *recordInfo) {
 	last := len(x.turns) - 1
-	at, found := x.findTurn(f.turnID)
-	if !found || !f.hasTurnID {
+	at, found := x.findTurn(info.turnID)
+	if !found || !info.hasTurnID {
+		if !x.legacy.open {
+			return
+		}
 		// An abort of some unknown turn does not end one that has an id of its own.
-		if !x.legacy.open || f.kind == record.TurnAborted && f.hasTurnID && !x.turns[last].implicit {
+		if info.kind == record.TurnAborted && info.hasTurnID && !x.turns[last].implicit {
 			return
 		}
 		at = last
 	}
 	t := x.edit(at)
-	if f.turn.Status != Completed || t.Status == InProgress {
-		t.Status = f.turn.Status
+	if info.turn.Status != Completed || t.Status == InProgress {
+		t.Status = info.turn.Status
 	}
-	if f.turn.Error != nil {
-		t.Error = f.turn.Error
-		x.weight += int64(len(t.Error))
-		x.supersede(t, f)
+	if info.turn.Error != nil {
+		t.Error = info.turn.Error
+		x.memory += int64(len(t.Error))
+		x.markDuplicate(t, info)
 	}
-	t.CompletedAt, t.DurationMs = f.turn.CompletedAt, f.turn.DurationMs
+	t.CompletedAt, t.DurationMs = info.turn.CompletedAt, info.turn.DurationMs
 	if at == last {
 		x.legacy.open = false
 	}
@@ -170,9 +172,10 @@ func (x *index) rollBack(count int64) {
 		if x.byID[t.ID] >= kept {
 			delete(x.byID, t.ID)
 		}
-		x.legacy.shown -= t.shown
+		x.legacy.listed -= t.listed
 	}
 	clear(x.turns[kept:])
 	x.turns = x.turns[:kept]
-	x.legacy.open, x.legacy.routes, x.legacy.numbered = false, nil, int32(x.legacy.shown)
+	x.legacy.open, x.legacy.numbered = false, int32(x.legacy.listed)
+	x.running = nil
 }

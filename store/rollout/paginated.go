@@ -6,30 +6,40 @@ import (
 	"codex-node/store/rollout/internal/record"
 )
 
-// project takes in the next record of a paginated rollout, as Codex does to fill
-// its history database. Every record names its turn, and whole items are recorded.
-func (x *index) project(f *fact) {
+// applyPaginated indexes the next record of a paginated rollout, in which every
+// record names its turn and each item is recorded whole.
+func (x *index) applyPaginated(info *recordInfo) {
 	// Cursors rely on the order, also where a damaged file has lost it.
-	f.ordinal = max(f.ordinal, x.lastOrdinal+1)
-	x.lastOrdinal = f.ordinal
+	if info.ordinal <= x.lastOrdinal {
+		info.ordinal, x.renumbered = x.lastOrdinal+1, true
+	}
+	x.lastOrdinal = info.ordinal
+	if !info.hasTurnID {
+		if info.kind != record.ItemCompleted {
+			return
+		}
+		info.turnID = x.lastTurnID
+	}
+	x.lastTurnID = info.turnID
 
-	at, known := x.byID[f.turnID]
+	at, known := x.byID[info.turnID]
 	if !known {
-		at = x.appendTurn(&turn{Turn: Turn{ID: f.turnID}, rowless: true})
+		at = x.appendTurn(&indexedTurn{Turn: Turn{ID: info.turnID}, unstarted: true, fromStart: info.kind == record.TurnStarted})
 	}
 	t := x.edit(at)
-	if f.kind == record.ItemCompleted {
-		x.put(t, f, slot{key: f.key})
+	if info.kind == record.ItemCompleted {
+		x.putItem(t, info, Item{key: info.key})
 		return
 	}
 
-	head := *f.turn
-	x.weight += int64(len(head.Error))
+	head := *info.turn
+	head.Items = t.Items
+	x.memory += int64(len(head.Error))
 	switch {
-	case t.rowless:
+	case t.unstarted:
 		// A turn takes its place from the first record that starts or ends it.
-		head.Ordinal = f.ordinal
-		t.Turn, t.rowless = head, false
+		head.Ordinal = info.ordinal
+		t.Turn, t.unstarted = head, false
 		if last := len(x.turns) - 1; at != last {
 			x.turns[at] = nil
 			x.turns = append(x.turns, t)
@@ -37,7 +47,8 @@ func (x *index) project(f *fact) {
 		}
 	case t.Status == InProgress: // a turn's first ending is final
 		head.Ordinal = t.Ordinal
-		head.RootTurnID, head.ClientTurnID = cmp.Or(t.RootTurnID, head.RootTurnID), cmp.Or(t.ClientTurnID, head.ClientTurnID)
+		head.RootTurnID = cmp.Or(t.RootTurnID, head.RootTurnID)
+		head.ClientTurnID = cmp.Or(t.ClientTurnID, head.ClientTurnID)
 		t.Turn = head
 	}
 }

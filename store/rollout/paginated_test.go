@@ -40,7 +40,7 @@ func TestPaginatedOrdinalsAreThoseOfTheDatabase(t *testing.T) {
 	h := open(t, NewCache(), path)
 	defer h.Close()
 	var got []string
-	for _, turn := range turnsOf(t, h, Transcript) {
+	for _, turn := range turnsOf(t, h, transcriptView) {
 		got = append(got, fmt.Sprint(turn.Ordinal, " ", turn.ID, " ", turn.Status))
 		for _, item := range turn.Items {
 			got = append(got, fmt.Sprint(item.Ordinal, " ", item.JSON))
@@ -56,8 +56,8 @@ func TestPaginatedOrdinalsAreThoseOfTheDatabase(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" || !h.Paginated() {
 		t.Error(diff)
 	}
-	if refs := h.RefsOf("inherited"); len(refs) != 1 || refs[0].Ordinal != 1 {
-		t.Errorf("the inherited turn has %v", refs)
+	if turns := h.Unstarted(); len(turns) != 1 || turns[0].ID != "inherited" || turns[0].Items[0].Ordinal != 1 {
+		t.Errorf("the inherited turn is %v", turns)
 	}
 }
 
@@ -86,7 +86,7 @@ func TestPaginatedItemsBeyondTheRecordings(t *testing.T) {
 		`{"type":"BrandNew","id":"i","some_field":{"inner_name":1}}`: `{"type":"brandNew","id":"i","someField":{"inner_name":1}}`,
 	} {
 		path := write(t, paginated(started("t1"), itemCompleted("t1", strings.ReplaceAll(recorded, "\n", ""))))
-		if diff := cmp.Diff(decoded([]byte(want)), decoded(read(t, NewCache(), path, Codex)[0].Items[0].JSON)); diff != "" {
+		if diff := cmp.Diff(decoded([]byte(want)), decoded(read(t, NewCache(), path, codexView)[0].Items[0].JSON)); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -96,7 +96,7 @@ func TestFreeFormValuesKeepTheirDigitsAndOrder(t *testing.T) {
 	const arguments = `{"z":9007199254740993,"a":0.10000000000000000001}`
 	path := write(t, meta()+event("mcp_tool_call_end", `"call_id":"m","duration":{"secs":0,"nanos":0},"result":{"Err":"no"}`,
 		`"invocation":{"server":"s","tool":"t","arguments":`+arguments+`}`))
-	if got := read(t, NewCache(), path, Codex)[0].Items[0].JSON; !strings.Contains(string(got), arguments) {
+	if got := read(t, NewCache(), path, codexView)[0].Items[0].JSON; !strings.Contains(string(got), arguments) {
 		t.Errorf("got %s", got)
 	}
 }

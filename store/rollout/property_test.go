@@ -46,8 +46,8 @@ func checkSteps(t *testing.T, path, text string, cuts func(from int) int) []full
 		to := min(cuts(from), len(text))
 		appendTo(t, path, text[from:to])
 		from = to
-		got = read(t, cache, path, Transcript)
-		if want := read(t, NewCache(), path, Transcript); !reflect.DeepEqual(want, got) {
+		got = read(t, cache, path, transcriptView)
+		if want := read(t, NewCache(), path, transcriptView); !reflect.DeepEqual(want, got) {
 			t.Fatalf("after %d bytes (-at once +in steps):\n%s", to, cmp.Diff(want, got))
 		}
 		tail = must(tail.Refresh(t.Context(), path))
@@ -78,7 +78,7 @@ func TestAnIndexExtendedInStepsEqualsOneBuiltAtOnce(t *testing.T) {
 			}
 			return to
 		})
-		if compressed := read(t, NewCache(), writeCompressed(t, text), Transcript); !reflect.DeepEqual(plain, compressed) {
+		if compressed := read(t, NewCache(), writeCompressed(t, text), transcriptView); !reflect.DeepEqual(plain, compressed) {
 			t.Fatalf("-plain +compressed:\n%s", cmp.Diff(plain, compressed))
 		}
 	}

@@ -1,24 +1,29 @@
 // Package rollout reads the files in which Codex records a thread, one JSON record
 // a line, and gives their turns and items as Codex's app server would.
 //
-// [Cache.Open] returns a file's [History]. The first call makes one pass that notes
-// where each item's records lie; later calls read only what was appended, and a
-// page reads only its own records. [ReadHeader], [ReadSummary] and [Tail.Refresh]
-// look at one end of a file and never index it.
+// [Cache.Open] returns a [Reader] of a file. The first call makes one pass that
+// notes where each item's records lie. Later calls read only what was appended, and
+// a page reads only its own records. [ReadHeader] and [ReadSummary] look at the
+// beginning of a file, and a [Tail] at its end; neither indexes it.
 //
 // Every path may be given with or without ".zst". The plain file counts if both
-// exist, and the error matches [io/fs.ErrNotExist] if neither does. A record that
-// does not decode is skipped, and the rest of the file is served.
+// exist, and the error matches [io/fs.ErrNotExist] if neither does. A line that is
+// not JSON is skipped, as is a type of record that we do not know. Unknown words
+// and fields inside a record are harmless.
 package rollout
 
 import (
 	"errors"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"codex-node/store/rollout/internal/lines"
+	"codex-node/store/rollout/internal/record"
 )
 
 var (
-	// ErrChanged means that a file was rewritten while its History was open.
+	// ErrChanged means that a file was rewritten while its Reader was open.
 	// Opening it again gives its new content.
 	ErrChanged = errors.New("the rollout was rewritten while it was being read")
 	// ErrTooLarge means that a file has more turns and items than can be indexed.
@@ -35,12 +40,12 @@ const (
 	Failed      = "failed"
 )
 
-// A Turn is a turn without its items.
+// A Turn is a request of the user's and all that Codex did about it.
 type Turn struct {
 	// ID is not always unique in a legacy rollout.
 	ID string
-	// Ordinal orders the turns of a file and never changes. In a paginated rollout it
-	// is the ordinal that the history database has; in a legacy one, a byte offset.
+	// Ordinal orders the turns of a thread, and does not change as the file grows. A
+	// paginated rollout numbers its records; in a legacy one it is a byte offset.
 	Ordinal int64
 	// Status stays InProgress if no ending is recorded, whether or not the turn runs.
 	Status string
@@ -49,25 +54,83 @@ type Turn struct {
 	// StartedAt and CompletedAt are in Unix seconds.
 	StartedAt, CompletedAt, DurationMs *int64
 	RootTurnID, ClientTurnID           *string
+
+	// Items is in the order of their ordinals. Not all are to be shown: see
+	// [Item.Listed] and [Item.InTranscript]. It is shared, and must not be changed.
+	Items []Item
 }
 
-// An Item is one thing said or done in a turn.
+// An Item is one thing said or done in a turn. It holds only where its records
+// lie; [Reader.Read] gives its content.
 type Item struct {
-	ID, Type string
-	// Ordinal orders the items of a turn, as a Turn's orders turns.
+	// Ordinal is that of the item's first record.
 	Ordinal int64
-	// JSON is the item as the app server gives it, except that null fields may be
-	// left out. If it would not fit in a page, its long strings are cut and marked.
-	JSON jsontext.Value
+
+	first  lines.Span
+	later  *laterRecord
+	key    uint64 // a hash of the id that later records know it by, or 0
+	number int32  // its N, if its id is item-N
+	kind   record.Kind
+	state  itemState
+
+	// Message says that it is a userMessage or an agentMessage.
+	Message bool
 }
 
-// A View selects the items of a turn.
-type View int
+type itemState uint8
 
 const (
-	// Codex is the items that Codex itself gives.
-	Codex View = iota
-	// Transcript adds the commands, other tool calls and errors that Codex leaves
-	// out for a legacy thread. Their ids begin with "added-".
-	Transcript
+	// listed is an item of Codex's own answer.
+	listed itemState = iota
+	// added is a call or an error that Codex's answer leaves out.
+	added
+	// duplicate would be added, but another item or the turn's error already shows it.
+	duplicate
+	// placeholder has no record yet. When one with its key comes, it is a duplicate.
+	placeholder
 )
+
+// A laterRecord is a record of an item after its first. The list runs from the
+// newest back and its nodes never change, so copies of an Item can share it.
+type laterRecord struct {
+	span     lines.Span
+	previous *laterRecord
+}
+
+// Listed reports whether Codex's own answer has the item.
+func (it Item) Listed() bool { return it.state == listed }
+
+// InTranscript reports whether a transcript has the item. Besides the listed ones,
+// it has the commands, other tool calls and errors that Codex leaves out, whose
+// ids begin with "added-".
+func (it Item) InTranscript() bool { return it.state == listed || it.state == added }
+
+// Size returns the length of the item's records in bytes. The item itself is seldom
+// much longer, and can be several times shorter.
+func (it Item) Size() int64 {
+	size := it.first.Size
+	for r := it.later; r != nil; r = r.previous {
+		size += r.span.Size
+	}
+	return size
+}
+
+// appendSpans appends where the item's records lie, newest first.
+func (it Item) appendSpans(spans []lines.Span) []lines.Span {
+	for r := it.later; r != nil; r = r.previous {
+		spans = append(spans, r.span)
+	}
+	return append(spans, it.first)
+}
+
+// defaultID returns the id that the item has unless its records give it one.
+func (it Item) defaultID() string {
+	switch {
+	case it.number > 0:
+		return numberedID(it.number)
+	case it.state == added:
+		return "added-" + strconv.FormatInt(it.first.Offset, 10)
+	default:
+		return "record-" + strconv.FormatInt(it.Ordinal, 10)
+	}
+}

@@ -19,38 +19,40 @@ const (
 	maxScanners = 4
 )
 
-var spareFacts = sync.Pool{New: func() any { return new([]fact) }}
+var infoPool = sync.Pool{New: func() any { return new([]recordInfo) }}
 
-// A batch is the facts of a run of lines.
+// A batch is what the index needs of a run of lines.
 type batch struct {
-	facts []fact
+	records []recordInfo
 	// lines counts those that end in a line feed, and end is where the last of them ends.
 	lines, end int64
-	// last is the fact of a line that ends the file without a line feed.
-	last fact
+	// last is a line that ends the file without a line feed.
+	last recordInfo
 	err  error
-	// fault is what the goroutine that scanned the batch panicked with.
-	fault any
+	// panicked is what the goroutine that scanned the batch panicked with.
+	panicked any
 }
 
 // extend reads the file from where the index stands to its end.
 func (x *index) extend(ctx context.Context, file *lines.File) error {
-	x.snapshot, x.version = nil, versionOf(file)
+	x.snapshot, x.source = nil, sourceOfFile(file)
 	var (
 		recent recentRecords
 		err    error
 	)
 	if file.Compressed {
 		err = x.scanStream(ctx, file, &recent)
-		x.keptWeight = min(x.offset, 2*windowSize)
 	} else {
 		err = x.scanRanges(ctx, file)
 	}
 	if err != nil {
 		return err
 	}
-	x.publish()
-	recent.keepIn(x.snapshot)
+	x.takeSnapshot()
+	if file.Compressed {
+		x.memory += min(x.offset, 2*recordCacheSize)
+		recent.storeIn(&x.snapshot.cached)
+	}
 	return nil
 }
 
@@ -91,22 +93,23 @@ func (x *index) scanRanges(ctx context.Context, file *lines.File) error {
 	}()
 	for next < size || len(running) > 0 {
 		// One more than there are processors keeps them busy while a batch is applied.
-		for ; next < size && len(running) <= min(runtime.GOMAXPROCS(0), maxScanners); next += batchSize {
+		for next < size && len(running) <= min(runtime.GOMAXPROCS(0), maxScanners) {
 			result := make(chan batch, 1)
 			running = append(running, result)
 			go func(from int64) {
 				var b batch
 				defer func() {
-					b.fault = recover()
+					b.panicked = recover()
 					result <- b
 				}()
 				b = scanRange(from)
 			}(next)
+			next += batchSize
 		}
 		b := <-running[0]
 		running = running[1:]
-		if b.fault != nil {
-			panic(b.fault) // here it fails one request, and not the process
+		if b.panicked != nil {
+			panic(b.panicked) // here it fails one request, and not the process
 		}
 		if err := x.apply(ctx, file, b); err != nil {
 			return err
@@ -118,31 +121,31 @@ func (x *index) scanRanges(ctx context.Context, file *lines.File) error {
 // scanBatch reads lines until the scanner ends or one reaches the offset until.
 // The records that matter go to recent, unless that is nil.
 func scanBatch(scanner *lines.Scanner, until int64, paginated bool, recent *recentRecords) batch {
-	b := batch{facts: (*spareFacts.Get().(*[]fact))[:0]}
+	b := batch{records: (*infoPool.Get().(*[]recordInfo))[:0]}
 	var parser record.Parser
 	for b.end < until && scanner.Next() {
-		f, skimmed := readFact(scanner, &parser, paginated)
-		if recent != nil && f.kind != record.Other && f.kind != record.Compacted {
-			recent.note(scanner, f.added)
+		info, skimmed := readInfo(scanner, &parser, paginated)
+		if recent != nil && info.kind != record.Other && info.kind != record.Compacted {
+			recent.add(scanner, info.added)
 		}
-		f.span, f.line = scanner.Finish(), b.lines
+		info.span, info.line = scanner.Finish(), b.lines
 		if skimmed && !scanner.Closed() {
-			f.kind = record.Other
+			info.kind = record.Other
 		}
 		if !scanner.Ended() {
-			b.last = f
+			b.last = info
 			break
 		}
-		b.lines, b.end = b.lines+1, f.span.End()
-		if f.kind != record.Other {
-			b.facts = append(b.facts, f)
+		b.lines, b.end = b.lines+1, info.span.End()
+		if info.kind != record.Other {
+			b.records = append(b.records, info)
 		}
 	}
 	b.err = scanner.Err()
 	return b
 }
 
-// apply takes in the batch that follows what has been read, whole or not at all.
+// apply indexes the batch that follows what has been read, whole or not at all.
 func (x *index) apply(ctx context.Context, file *lines.File, b batch) error {
 	if b.err != nil {
 		return b.err
@@ -154,28 +157,29 @@ func (x *index) apply(ctx context.Context, file *lines.File, b batch) error {
 		// It counts if it is complete. Until then it is read again each time.
 		text := file.Text(ctx)
 		defer text.Close()
-		line, shortened, err := readRecord(text, b.last.span, shortenedSize)
+		line, err := readSpan(text, b.last.span, shortenedSize)
 		if err != nil {
 			return err
 		}
-		if new(record.Parser).Parse(line, shortened).Kind != record.Other {
-			b.facts, b.lines, b.end = append(b.facts, b.last), b.lines+1, b.last.span.End()
+		if new(record.Parser).Parse(line).Kind != record.Other {
+			b.records = append(b.records, b.last)
+			b.lines, b.end = b.lines+1, b.last.span.End()
 			x.unterminated = true
 		}
 	}
-	for i := range b.facts {
-		f := &b.facts[i]
-		f.line += x.line
+	for i := range b.records {
+		info := &b.records[i]
+		info.line += x.line
 		if x.paginated {
-			x.project(f)
+			x.applyPaginated(info)
 		} else {
-			x.replay(f)
+			x.applyLegacy(info)
 		}
 	}
-	clear(b.facts)
-	spareFacts.Put(&b.facts)
+	clear(b.records)
+	infoPool.Put(&b.records)
 	x.line, x.offset = x.line+b.lines, max(x.offset, b.end)
-	if x.weight > maxIndexWeight {
+	if x.memory > maxIndexMemory {
 		return ErrTooLarge
 	}
 	return nil
@@ -196,12 +200,13 @@ func eachRecord(ctx context.Context, file *lines.File, from, limit int64, wanted
 	return scanner.Err()
 }
 
-// parseIf returns the scanner's current record if it is sound and of a wanted kind.
+// parseIf returns the scanner's current record if it is valid and of a wanted kind.
 func parseIf(scanner *lines.Scanner, wanted func(record.Kind) bool) record.Record {
 	if kind, _ := peek(scanner); !wanted(kind) {
 		return record.Record{}
 	}
-	if r := new(record.Parser).Parse(scanner.Line()); wanted(r.Kind) {
+	line, _ := scanner.Line()
+	if r := new(record.Parser).Parse(line); wanted(r.Kind) {
 		return r
 	}
 	return record.Record{}

@@ -53,7 +53,7 @@ func TestTailReadsOnlyTheEnd(t *testing.T) {
 	must(0, os.Truncate(path, 3*maxTail))
 	appendTo(t, path, "\n"+agent("still working"))
 
-	ctx := &patience{Context: t.Context()}
+	ctx := &countdownContext{Context: t.Context()}
 	ctx.left.Store(2.5 * maxTail / (128 << 10))
 	got, err := Tail{}.Refresh(ctx, path)
 	if err != nil || !got.Unfinished || !got.StartedAt.Equal(recordTime) {

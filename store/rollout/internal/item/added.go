@@ -116,7 +116,7 @@ func shellCall(id rawjson.Value, p rawjson.Object, o outcome) *rawjson.Builder {
 	switch argv := words(command); {
 	case len(argv) == 2 && argv[0] == "apply_patch":
 		line = argv[0] + " " + argv[1]
-	case len(argv) == 3 && strings.HasSuffix(argv[0], "sh") && (argv[1] == "-lc" || argv[1] == "-c"):
+	case runsScript(argv):
 		line = argv[2]
 	case len(argv) > 0:
 		line = shellJoin(argv)
@@ -129,6 +129,14 @@ func shellCall(id rawjson.Value, p rawjson.Object, o outcome) *rawjson.Builder {
 	}
 	cwd := p.Get("workdir").Or(p.Get("working_directory")).Or(p.Get("cwd"))
 	return o.command(id, line, cwd, rawjson.Camel(cmp.Or(p.Get("source").Text(), "agent")))
+}
+
+// runsScript reports whether argv hands one command line to a shell.
+func runsScript(argv []string) bool {
+	if len(argv) != 3 || !strings.HasSuffix(argv[0], "sh") {
+		return false
+	}
+	return argv[1] == "-lc" || argv[1] == "-c"
 }
 
 func checklist(p rawjson.Object) string {

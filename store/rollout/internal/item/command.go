@@ -96,6 +96,9 @@ func shellJoin(argv []string) string {
 	return line.String()
 }
 
+// bareCharacters need no quotes in a command line.
+const bareCharacters = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ+-./:@]_"
+
 // quoteRun writes the longest beginning of word that one style of quoting can
 // hold, in the plainest such style, and returns its length.
 func quoteRun(line *strings.Builder, word string) int {
@@ -106,7 +109,7 @@ func quoteRun(line *strings.Builder, word string) int {
 		return len(text)
 	}
 	bare := runLength(word, func(c rune) bool {
-		return (c < '0' || c > '9') && (c|0x20 < 'a' || c|0x20 > 'z') && !strings.ContainsRune("+-./:@]_", c)
+		return !strings.ContainsRune(bareCharacters, c)
 	})
 	double := runLength(word, func(c rune) bool { return strings.ContainsRune("`$!^", c) })
 	// A caret is safe in every shell only straight after a single quote.

@@ -9,8 +9,8 @@ import (
 
 // start begins an item of the given type.
 func start(itemType string, id rawjson.Value) *rawjson.Builder {
-	const room = 256 // bytes: enough for the fields around an item's one long value
-	return new(rawjson.Builder).Grow(room).Text("type", itemType).Raw("id", id)
+	const usualSize = 256 // bytes: enough for the fields around an item's one long value
+	return new(rawjson.Builder).Grow(usualSize).Text("type", itemType).Raw("id", id)
 }
 
 // Build returns the item that Codex shows for the given records, oldest first.
@@ -24,7 +24,7 @@ func Build(id string, records []record.Record) rawjson.Value {
 	case record.Reasoning, record.RawReasoning:
 		b = reasoning(quotedID, records)
 	case record.ItemCompleted:
-		b = completed(last.Get("item").Object())
+		b = completed(quotedID, last.Get("item").Object())
 	default:
 		b = fromEvent(quotedID, last)
 	}
@@ -44,7 +44,7 @@ func Build(id string, records []record.Record) rawjson.Value {
 	return b.Raw("startedAtMs", startedAt).Raw("completedAtMs", completedAt).Value()
 }
 
-// Damaged returns the item that stands in for records which do not decode.
+// Damaged returns the item that stands in for records which are not JSON.
 func Damaged(id string) rawjson.Value {
 	return start("error", rawjson.Quote(id)).Text("message", "This record of the thread is damaged.").Value()
 }
@@ -67,15 +67,15 @@ func fromEvent(id rawjson.Value, r record.Record) *rawjson.Builder {
 	case record.Message:
 		return start("hookPrompt", p.Get("id").Or(id)).Raw("fragments", HookFragments(p))
 	case record.PatchEnd:
-		return fileChange(p.Get("call_id"), p)
+		return fileChange(p.Get("call_id").Or(id), p)
 	case record.MCPEnd:
-		return mcpEvent(p)
+		return mcpEvent(p.Get("call_id").Or(id), p)
 	case record.WebSearchEnd:
-		return webSearch(p.Get("call_id"), p.Get("query"), p)
+		return webSearch(p.Get("call_id").Or(id), p.Get("query"), p)
 	case record.ImageEnd:
-		return imageGeneration(p.Get("call_id"), p)
+		return imageGeneration(p.Get("call_id").Or(id), p)
 	case record.SubAgentActivity:
-		return subAgentActivity(p.Get("event_id"), p)
+		return subAgentActivity(p.Get("event_id").Or(id), p)
 	case record.ReviewEntered:
 		return enteredReview(p.Get("item_id").Or(id), p)
 	case record.ReviewExited:
@@ -85,14 +85,19 @@ func fromEvent(id rawjson.Value, r record.Record) *rawjson.Builder {
 	}
 }
 
-// completed builds the item that an item_completed event carries.
-func completed(p rawjson.Object) *rawjson.Builder {
-	id := p.Get("id")
-	itemType := p.Get("type").Text()
-	if itemType == "Extension" {
-		itemType = p.Get("kind").Text()
+// TypeOf returns the type of the item that an item_completed event carries. Items
+// of Codex's extensions share one type, and are told apart by their kind.
+func TypeOf(carried rawjson.Object) string {
+	if carried.Get("type").Is("Extension") {
+		return carried.Get("kind").Text()
 	}
-	switch itemType {
+	return carried.Get("type").Text()
+}
+
+// completed builds the item that an item_completed event carries.
+func completed(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
+	id = p.Get("id").Or(id)
+	switch TypeOf(p) {
 	case "UserMessage":
 		return start("userMessage", id).Copy(p, "client_id").Raw("content", p.Get("content").Map(userInput))
 	case "AgentMessage":
@@ -106,12 +111,12 @@ func completed(p rawjson.Object) *rawjson.Builder {
 	case "FileChange":
 		return fileChange(id, p)
 	case "McpToolCall":
-		return mcpItem(p)
+		return mcpItem(id, p)
 	case "DynamicToolCall":
 		b := start("dynamicToolCall", id).Copy(p, "namespace", "tool", "arguments", "content_items", "success")
 		return b.Raw("status", camelWord(p.Get("status"))).Raw("durationMs", milliseconds(p.Get("duration")))
 	case "CollabAgentToolCall":
-		return collabCall(p)
+		return collabCall(id, p)
 	case "SubAgentActivity":
 		return subAgentActivity(id, p)
 	case "WebSearch", "web.search":
@@ -131,13 +136,13 @@ func completed(p rawjson.Object) *rawjson.Builder {
 	case "FunctionCallOutput":
 		return start("functionCallOutput", id).Copy(p, "name", "namespace", "output")
 	default:
-		return passThrough(p)
+		return passThrough(id, p)
 	}
 }
 
 // passThrough respells an item whose fields need no conversion, or are new to us.
-func passThrough(p rawjson.Object) *rawjson.Builder {
-	b := start(rawjson.Camel(p.Get("type").Text()), p.Get("id"))
+func passThrough(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
+	b := start(rawjson.Camel(p.Get("type").Text()), id)
 	written := map[string]bool{"type": true, "id": true, "startedAtMs": true, "completedAtMs": true}
 	for _, member := range p {
 		if name := rawjson.Camel(string(member.Name)); !written[name] {

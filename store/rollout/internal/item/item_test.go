@@ -38,7 +38,7 @@ func FuzzItem(f *testing.F) {
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		var records []record.Record
 		for _, line := range [][]byte{first, second} {
-			if r := new(record.Parser).Parse(line, false); r.Kind != record.Other {
+			if r := new(record.Parser).Parse(line); r.Kind != record.Other {
 				records = append(records, r)
 			}
 		}

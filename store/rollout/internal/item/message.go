@@ -95,9 +95,10 @@ func userInput(part rawjson.Value) rawjson.Value {
 	return mediaInput(inputType, p)
 }
 
+// mediaInput converts any part but text. One of a new type keeps its text, if it has any.
 func mediaInput(inputType string, p rawjson.Object) rawjson.Value {
 	return rawjson.Typed(inputType).Raw("url", p.Get("image_url").Or(p.Get("audio_url"))).
-		Copy(p, "file_id", "detail", "name", "path").Value()
+		Copy(p, "file_id", "detail", "name", "path", "text").Value()
 }
 
 func agentMessage(id, text rawjson.Value, p rawjson.Object) *rawjson.Builder {

@@ -49,7 +49,7 @@ func (o *outcome) setFromEvent(p rawjson.Object) {
 	}
 }
 
-// addOutput takes in what a call returned: a string, a list of parts, or, in the
+// addOutput reads what a call returned: a string, a list of parts, or, in the
 // oldest files, an object.
 func (o *outcome) addOutput(output rawjson.Value) {
 	switch {
@@ -70,7 +70,7 @@ func (o *outcome) addOutput(output rawjson.Value) {
 	}
 }
 
-// addText takes in the text that the model was given. Codex has wrapped a
+// addText reads the text that the model was given. Codex has wrapped a
 // command's output in JSON, and later put lines of figures before it.
 func (o *outcome) addText(text string) {
 	o.answered = true
@@ -154,7 +154,8 @@ func (o *outcome) status() string {
 func (o *outcome) command(id rawjson.Value, line string, cwd rawjson.Value, source string) *rawjson.Builder {
 	b := start("commandExecution", id).Text("command", line).Text("source", source).Text("status", o.status()).
 		Raw("commandActions", rawjson.Array(nil)).Raw("exitCode", o.exitCode).Raw("durationMs", o.duration)
-	if cwd = o.cwd.Or(cwd); cwd.HasText() {
+	cwd = o.cwd.Or(cwd)
+	if cwd.HasText() {
 		b.Text("cwd", localPath(cwd.Text()))
 	}
 	if len(o.output) > 0 {

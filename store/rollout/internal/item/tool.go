@@ -39,8 +39,19 @@ func fileChange(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
 		diff := c.Get("unified_diff").Or(c.Get("content")).Or(rawjson.Value(`""`))
 		changes[i] = change(string(file.Name), cmp.Or(c.Get("type").Text(), "update"), c.Get("move_path"), diff)
 	}
-	return start("fileChange", id).Raw("changes", rawjson.Array(changes)).
-		Raw("status", p.Get("status").Or(rawjson.Quote(statusInProgress)))
+	return start("fileChange", id).Raw("changes", rawjson.Array(changes)).Raw("status", p.Get("status").Or(patchStatus(p)))
+}
+
+// patchStatus serves for a patch that has no status of its own, as in old files.
+func patchStatus(p rawjson.Object) rawjson.Value {
+	switch success := p.Get("success"); {
+	case success.IsNull():
+		return rawjson.Quote(statusInProgress)
+	case success.IsTrue():
+		return rawjson.Quote(statusCompleted)
+	default:
+		return rawjson.Quote(statusFailed)
+	}
 }
 
 func change(path, kind string, movedTo, diff rawjson.Value) rawjson.Value {
@@ -55,10 +66,10 @@ func change(path, kind string, movedTo, diff rawjson.Value) rawjson.Value {
 }
 
 // mcpEvent builds the item of an mcp_tool_call_end event.
-func mcpEvent(p rawjson.Object) *rawjson.Builder {
+func mcpEvent(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
 	outcome := p.Get("result").Object()
 	result := outcome.Get("Ok").Object()
-	b := start("mcpToolCall", p.Get("call_id")).
+	b := start("mcpToolCall", id).
 		Copy(p.Get("invocation").Object(), "server", "tool", "arguments", "environment_id")
 	if result == nil {
 		b.Raw("error", new(rawjson.Builder).Raw("message", outcome.Get("Err")).Value())
@@ -71,8 +82,8 @@ func mcpEvent(p rawjson.Object) *rawjson.Builder {
 }
 
 // mcpItem converts an McpToolCall item.
-func mcpItem(p rawjson.Object) *rawjson.Builder {
-	b := start("mcpToolCall", p.Get("id")).Copy(p, "server", "tool", "arguments", "environmentId", "error")
+func mcpItem(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
+	b := start("mcpToolCall", id).Copy(p, "server", "tool", "arguments", "environmentId", "error")
 	return mcpDetails(b.Raw("status", camelWord(p.Get("status"))), p, p.Get("result").Object())
 }
 
@@ -142,7 +153,7 @@ func subAgentActivity(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
 		Text("agentThreadId", strings.ToLower(p.Get("agent_thread_id").Text()))
 }
 
-func collabCall(p rawjson.Object) *rawjson.Builder {
+func collabCall(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
 	var states rawjson.Builder
 	for _, agent := range p.Get("agents_states").Object() {
 		state := new(rawjson.Builder)
@@ -154,7 +165,7 @@ func collabCall(p rawjson.Object) *rawjson.Builder {
 		}
 		states.Raw(string(agent.Name), state.Value())
 	}
-	return start("collabAgentToolCall", p.Get("id")).
+	return start("collabAgentToolCall", id).
 		Raw("tool", camelWord(p.Get("tool"))).Raw("status", camelWord(p.Get("status"))).
 		Copy(p, "sender_thread_id", "prompt", "model", "reasoning_effort").
 		Raw("receiverThreadIds", p.Get("receiver_thread_ids").Or(rawjson.Array(nil))).
@@ -165,6 +176,9 @@ func collabCall(p rawjson.Object) *rawjson.Builder {
 func TurnError(failure rawjson.Value) rawjson.Value {
 	if failure.IsNull() {
 		return nil
+	}
+	if failure.IsString() {
+		return new(rawjson.Builder).Raw("message", failure).Value()
 	}
 	p := failure.Object()
 	return new(rawjson.Builder).Copy(p, "message").Raw("codexErrorInfo", errorInfo(p.Get("codex_error_info"))).Value()

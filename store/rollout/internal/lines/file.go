@@ -17,15 +17,15 @@ import (
 
 const (
 	compressedSuffix = ".zst"
-	// maxWindow is the most memory, in bytes, that a compressed file may ask of its
+	// maxDecoderMemory is the most memory, in bytes, that a compressed file may ask of its
 	// decoder. It is the zstd tool's own limit; Codex's files ask for 2 MiB.
-	maxWindow = 128 << 20
+	maxDecoderMemory = 128 << 20
 )
 
 // decoders run no goroutines of their own, so one that is dropped needs no closing.
 var decoders = sync.Pool{New: func() any {
 	decoder, _ := zstd.NewReader(nil, // fails only for an invalid option
-		zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(maxWindow))
+		zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false), zstd.WithDecoderMaxWindow(maxDecoderMemory))
 	return decoder
 }}
 
@@ -48,9 +48,11 @@ func Open(path string) (*File, error) {
 	// Codex may decompress the file between the first two tries.
 	for _, name := range []string{plain, plain + compressedSuffix, plain} {
 		var file *os.File
-		if file, err = openShared(name); errors.Is(err, fs.ErrNotExist) {
+		file, err = openShared(name)
+		if errors.Is(err, fs.ErrNotExist) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		info, err := file.Stat()
@@ -70,22 +72,6 @@ func (f *File) Close() error { return f.file.Close() }
 
 // ReadAt reads the file's bytes as they are stored.
 func (f *File) ReadAt(p []byte, offset int64) (int, error) { return f.file.ReadAt(p, offset) }
-
-// Length returns the length of the file's text. A compressed file need not tell.
-func (f *File) Length() (length int64, known bool) {
-	if !f.Compressed {
-		return f.Info.Size(), true
-	}
-	var (
-		start  [zstd.HeaderMaxSize]byte
-		header zstd.Header
-	)
-	n, _ := f.ReadAt(start[:], 0) // what could not be read does not decode
-	if header.Decode(start[:n]) != nil || !header.HasFCS {
-		return 0, false
-	}
-	return int64(header.FrameContentSize), true
-}
 
 // A Text reads a file's text, decompressed if need be, until its context ends.
 type Text struct {
@@ -143,7 +129,7 @@ func (t *Text) decompress(p []byte) (int, error) {
 	case err == nil || errors.Is(err, io.EOF) || errors.As(err, &unreadable):
 		return n, err
 	case t.Offset+int64(n) > 0:
-		// The file is damaged or cut short from here on. What came before is sound.
+		// The file is damaged or cut short from here on. What came before is intact.
 		return n, io.EOF
 	default:
 		return n, fmt.Errorf("decompress %s: %w", t.file.file.Name(), err)

@@ -2,13 +2,13 @@ package lines
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"io"
 	"slices"
 	"sync"
 
 	"codex-node/store/rawjson"
+	"codex-node/store/text"
 )
 
 const (
@@ -18,8 +18,6 @@ const (
 	// maxWhole is the longest line, in bytes, that a Scanner returns unshortened.
 	maxWhole = 1 << 20
 )
-
-const byteOrderMark = "\xef\xbb\xbf"
 
 var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, headSize) }}
 
@@ -54,7 +52,8 @@ func (t *Text) Scan(from, limit int64) *Scanner {
 	s.reader.Reset(t)
 	// Only the byte before from tells whether a line begins there.
 	s.line.Offset, s.more = max(from-1, 0), from > 0
-	if s.err = t.SkipTo(s.line.Offset); s.err != nil {
+	s.err = t.SkipTo(s.line.Offset)
+	if s.err != nil {
 		s.more = false
 	}
 	for s.more && s.line.End() < limit {
@@ -87,27 +86,29 @@ func (s *Scanner) Next() bool {
 	}
 	s.line, s.last, s.shortened = Span{Offset: s.line.End()}, 0, false
 	s.text = s.read()
-	if s.line.Offset == 0 && bytes.HasPrefix(s.text, []byte(byteOrderMark)) {
-		s.text = s.text[len(byteOrderMark):]
-		s.line = Span{int64(len(byteOrderMark)), int64(len(s.text))}
+	if s.line.Offset == 0 {
+		trimmed := text.TrimBOM(s.text)
+		s.line = Span{Offset: int64(len(s.text) - len(trimmed)), Size: int64(len(trimmed))}
+		s.text = trimmed
 	}
 	return len(s.text) > 0
 }
 
 func (s *Scanner) read() []byte {
-	part, err := s.reader.ReadSlice('\n')
-	s.line.Size += int64(len(part))
+	chunk, err := s.reader.ReadSlice('\n')
+	s.line.Size += int64(len(chunk))
 	s.ended = err == nil
-	if s.more = err == bufio.ErrBufferFull; !s.more { //nolint:errorlint // never wrapped, and this is the hot path
+	s.more = err == bufio.ErrBufferFull //nolint:errorlint // never wrapped, and this is the hot path
+	if !s.more {
 		s.err = err
 	}
-	for _, c := range slices.Backward(part) {
+	for _, c := range slices.Backward(chunk) {
 		if c > ' ' {
 			s.last = c
 			break
 		}
 	}
-	return part
+	return chunk
 }
 
 // Head returns the beginning of the line. It is valid until any other call.
@@ -115,7 +116,7 @@ func (s *Scanner) Head() []byte { return s.text }
 
 // Line returns the whole line, with its long strings shortened if it is very
 // long. It must come before Finish, and is valid until Next.
-func (s *Scanner) Line() (text []byte, shortened bool) {
+func (s *Scanner) Line() (line []byte, shortened bool) {
 	if !s.more {
 		return s.text, s.shortened
 	}

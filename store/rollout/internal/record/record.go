@@ -1,5 +1,4 @@
-// Package record tells what one line of a rollout is, and whether Codex would
-// decode it.
+// Package record tells what one line of a rollout is.
 package record
 
 import (
@@ -103,24 +102,44 @@ func (p *Parser) Skim(kind Kind, head []byte) Record {
 	return Record{Kind: kind, Payload: line.From("payload").ObjectIn(p.members[:]), line: line}
 }
 
-// Parse returns the record on a whole line. Its kind is Other if Codex would skip
-// the line. The lists in a shortened line go unchecked: they may end in a mark.
-func (p *Parser) Parse(line []byte, shortened bool) Record {
-	sound := rawjson.Repair(line)
-	if sound == nil && !utf8.Valid(line) {
+// Parse returns the record on a whole line. Its kind is Other if the line is not
+// JSON, or lacks the one field without which its kind means nothing. No other field
+// is checked, since a newer Codex may put anything there.
+func (p *Parser) Parse(line []byte) Record {
+	valid := rawjson.Repair(line)
+	if valid == nil && !utf8.Valid(line) {
 		// A write stopped inside a character, and the next may have gone on in the
 		// same line. Codex gives up on such a file, so there are no ids of its to shift.
-		sound = rawjson.Repair(line[max(bytes.LastIndex(line, []byte(`{"timestamp":"`)), 0):])
+		lastStart := bytes.LastIndex(line, []byte(`{"timestamp":"`))
+		valid = rawjson.Repair(line[max(lastStart, 0):])
 	}
-	kind, _ := Peek(sound)
+	kind, _ := Peek(valid)
 	if kind == Other {
 		return Record{}
 	}
-	r := p.Skim(kind, sound)
-	if !r.line.Get("timestamp").IsString() || !shapes()[kind].fits(r.Payload, shortened) {
+	r := p.Skim(kind, valid)
+	if !r.usable() {
 		return Record{}
 	}
 	return r
+}
+
+func (r Record) usable() bool {
+	switch r.Kind {
+	case TurnStarted, TurnComplete:
+		// Old versions wrote these without an id, and Codex takes them for no turn.
+		return r.Get("turn_id").IsString()
+	case ReviewEntered:
+		// The same goes for this in its first form. Showing it would shift every later id.
+		return r.Get("prompt") == nil || r.Get("target") != nil
+	case RolledBack:
+		count, ok := r.Get("num_turns").Int()
+		return ok && count >= 0
+	case ItemCompleted:
+		return r.Get("item").IsObject()
+	default:
+		return r.Payload != nil
+	}
 }
 
 func eventKind(name []byte) Kind {

@@ -17,9 +17,9 @@ import (
 // until it is shown. The ids come first, and most of a large file is such records.
 const skimSize = 1 << 10
 
-// A fact is all that an index needs to know of one record. It depends on no other
-// record, so the facts of a file can be gathered in parallel.
-type fact struct {
+// A recordInfo is all that an index needs to know of one record. It depends on no other
+// record, so the parts of a file can be read in parallel.
+type recordInfo struct {
 	kind    record.Kind
 	span    lines.Span
 	line    int64
@@ -32,10 +32,10 @@ type fact struct {
 	// count is how many turns a rollback drops.
 	count int64
 
-	// key is a hash of the item's id, or 0 if it is to be numbered.
+	// key is a hash of the item's id, or 0 if it has none.
 	key uint64
-	// addedKey is the key of the added item that this record is, adds to, or makes
-	// needless.
+	// addedKey is the key of the added item that this record starts, continues or
+	// makes a duplicate.
 	addedKey uint64
 	// session is the key of the running command that a call or its output names.
 	session uint64
@@ -47,32 +47,34 @@ type fact struct {
 	poll bool
 }
 
-func keyOf(id []byte) uint64 { return maphash.Bytes(seed, id) | 1 }
+func keyOf(id []byte) uint64 { return maphash.Bytes(hashSeed, id) | 1 }
 
 // addedKeyOf keeps the keys of added items apart from those of Codex's, and from 0.
-func addedKeyOf(id []byte) uint64 { return maphash.Bytes(seed, id)&^1 | 2 }
+func addedKeyOf(id []byte) uint64 { return maphash.Bytes(hashSeed, id)&^1 | 2 }
 
-// readFact reads the scanner's current line. The fact's kind is Other if the line
+// readInfo reads the scanner's current line. The result's kind is Other if the line
 // has no bearing on the index. skimmed says that the line was not checked.
-func readFact(scanner *lines.Scanner, parser *record.Parser, paginated bool) (f fact, skimmed bool) {
+func readInfo(scanner *lines.Scanner, parser *record.Parser, paginated bool) (info recordInfo, skimmed bool) {
 	kind, head := peek(scanner)
 	if !matters(kind, head, paginated) {
-		return fact{}, false
+		return recordInfo{}, false
 	}
 	var r record.Record
 	if len(head) > skimSize {
 		r, skimmed = skim(parser, kind, head[:skimSize], paginated)
 	}
 	if !skimmed {
+		line, _ := scanner.Line()
+		r = parser.Parse(line)
 		// A damaged line may hold another kind of record than it begins with.
-		if r = parser.Parse(scanner.Line()); r.Kind != kind && !matters(r.Kind, nil, paginated) {
-			return fact{}, false
+		if r.Kind != kind && !matters(r.Kind, nil, paginated) {
+			return recordInfo{}, false
 		}
 	}
 	if paginated {
-		return paginatedFact(r), skimmed
+		return paginatedInfo(r), skimmed
 	}
-	return legacyFact(r), skimmed
+	return legacyInfo(r), skimmed
 }
 
 // peek returns the kind of the scanner's current line, and its beginning.
@@ -104,7 +106,7 @@ func startsOrEnds(kind record.Kind) bool {
 	return kind == record.TurnStarted || kind == record.TurnComplete || kind == record.TurnAborted
 }
 
-// skim returns the beginning of a record, and whether that is all a fact needs.
+// skim returns the beginning of a record, and whether that is all the index needs.
 func skim(parser *record.Parser, kind record.Kind, head []byte, paginated bool) (r record.Record, enough bool) {
 	switch kind {
 	case record.Compacted:
@@ -120,41 +122,43 @@ func skim(parser *record.Parser, kind record.Kind, head []byte, paginated bool) 
 		r = parser.Skim(kind, head)
 		carried := r.Get("item").Object()
 		_, hasOrdinal := r.Ordinal()
-		return r, carried.Get("type").Is("CommandExecution") && carried.Get("id").IsString() &&
-			r.Get("turn_id").IsString() && (hasOrdinal || !paginated)
+		if paginated && !hasOrdinal {
+			return r, false
+		}
+		return r, carried.Get("type").Is("CommandExecution") && carried.Get("id").IsString() && r.Get("turn_id").IsString()
 	default:
 		return r, false
 	}
 }
 
-// factOf returns what every record's fact has.
-func factOf(r record.Record) fact {
+// commonInfo returns what the index needs of every record.
+func commonInfo(r record.Record) recordInfo {
 	turnID := r.Get("turn_id")
-	f := fact{kind: r.Kind, turnID: turnID.Text(), hasTurnID: turnID.IsString()}
+	info := recordInfo{kind: r.Kind, turnID: turnID.Text(), hasTurnID: turnID.IsString()}
 	if !startsOrEnds(r.Kind) {
-		return f
+		return info
 	}
-	f.turn = &Turn{
-		ID:           f.turnID,
+	info.turn = &Turn{
+		ID:           info.turnID,
 		StartedAt:    optionalInt(r.Get("started_at")),
 		RootTurnID:   optionalText(r.Get("root_turn_id")),
 		ClientTurnID: optionalText(r.Get("client_turn_id")),
 		Status:       InProgress,
 	}
 	if r.Kind == record.TurnStarted {
-		return f
+		return info
 	}
-	f.turn.CompletedAt, f.turn.DurationMs = optionalInt(r.Get("completed_at")), optionalInt(r.Get("duration_ms"))
-	f.turn.Error = jsontext.Value(item.TurnError(r.Get("error")))
+	info.turn.CompletedAt, info.turn.DurationMs = optionalInt(r.Get("completed_at")), optionalInt(r.Get("duration_ms"))
+	info.turn.Error = jsontext.Value(item.TurnError(r.Get("error")))
 	switch {
 	case r.Kind == record.TurnAborted:
-		f.turn.Status = Interrupted
-	case f.turn.Error != nil:
-		f.turn.Status = Failed
+		info.turn.Status = Interrupted
+	case info.turn.Error != nil:
+		info.turn.Status = Failed
 	default:
-		f.turn.Status = Completed
+		info.turn.Status = Completed
 	}
-	return f
+	return info
 }
 
 func optionalInt(v rawjson.Value) *int64 {
@@ -171,84 +175,90 @@ func optionalText(v rawjson.Value) *string {
 	return nil
 }
 
-func paginatedFact(r record.Record) fact {
-	f := factOf(r)
-	if !f.hasTurnID {
-		return fact{}
+func paginatedInfo(r record.Record) recordInfo {
+	info := commonInfo(r)
+	info.ordinal, _ = r.Ordinal()
+	if id := r.Get("item").Get("id"); id.IsString() {
+		info.key = keyOf(id.Bytes())
 	}
-	f.ordinal, _ = r.Ordinal()
-	carried := r.Get("item")
-	f.key = keyOf(carried.Get("id").Bytes())
-	f.message = carried.Get("type").Is("UserMessage") || carried.Get("type").Is("AgentMessage")
-	return f
+	info.message = carriesMessage(r)
+	return info
 }
 
-func legacyFact(r record.Record) fact {
-	f := factOf(r)
-	f.message = r.Kind == record.UserMessage || r.Kind == record.AgentMessage
+// carriesMessage reports whether an item_completed event is of something that the
+// user or the agent said.
+func carriesMessage(r record.Record) bool {
+	itemType := r.Get("item").Get("type")
+	return itemType.Is("UserMessage") || itemType.Is("AgentMessage")
+}
+
+func legacyInfo(r record.Record) recordInfo {
+	info := commonInfo(r)
+	info.message = r.Kind == record.UserMessage || r.Kind == record.AgentMessage
 	var id rawjson.Value
 	counts := true
 	switch r.Kind {
 	case record.TurnComplete, record.TurnAborted:
 		if failure := r.Get("error"); !failure.IsNull() {
-			f.addedKey = addedKeyOf(failure.Get("message").Bytes())
+			info.addedKey = addedKeyOf(failure.Get("message").Bytes()) // an error event may repeat it
 		}
 	case record.RolledBack:
-		f.count, _ = r.Get("num_turns").Int()
+		info.count, _ = r.Get("num_turns").Int()
 	case record.AgentMessage:
 		id, counts = r.Get("moderation").Get("item_id"), r.Get("message").HasText()
 	case record.Reasoning, record.RawReasoning:
 		counts = r.Get("text").HasText()
 	case record.PatchEnd, record.MCPEnd:
-		id, f.hasTurnID = r.Get("call_id"), f.turnID != ""
+		id, info.hasTurnID = r.Get("call_id"), info.turnID != ""
 	case record.WebSearchEnd:
 		// The call has no id in older files, so it is known by what it did.
-		id, f.addedKey = r.Get("call_id"), addedKeyOf(item.SearchAction(r.Get("action")))
-		f.hasTurnID = false
+		id, info.addedKey = r.Get("call_id"), addedKeyOf(item.SearchAction(r.Get("action")))
+		info.hasTurnID = false
 	case record.ImageEnd:
-		id, f.hasTurnID = r.Get("call_id"), false
+		id, info.hasTurnID = r.Get("call_id"), false
 		counts = r.Get("result").IsString() || r.Get("fileId").IsString()
 	case record.SubAgentActivity:
-		id, f.hasTurnID, counts = r.Get("event_id"), false, !r.Get("kind").Is("completed")
+		id, info.hasTurnID, counts = r.Get("event_id"), false, !r.Get("kind").Is("completed")
 	case record.ItemCompleted:
-		id, counts = r.Get("item").Get("id"), keptInLegacy(r.Get("item").Object())
+		id, counts = r.Get("item").Get("id"), listedInLegacy(r.Get("item").Object())
 	case record.ReviewEntered, record.ReviewExited:
 		id = r.Get("item_id")
 	case record.Message:
 		if !r.Get("role").Is("user") {
-			return fact{}
+			return recordInfo{}
 		}
 		if item.HookFragments(r.Payload) == nil {
-			return addedFact(f, r)
+			return addedInfo(info, r)
 		}
-		id = r.Get("id").Or(rawjson.Quote(""))
+		id = r.Get("id")
 	case record.Call, record.ShellCall, record.CallOutput, record.WebSearchCall, record.ImageCall, record.CommandEnd, record.Error:
-		return addedFact(f, r)
+		return addedInfo(info, r)
 	default:
 	}
 	if !counts {
-		return fact{}
+		return recordInfo{}
 	}
 	if id.IsString() {
-		f.key = keyOf(id.Bytes())
-		f.addedKey = cmp.Or(f.addedKey, addedKeyOf(id.Bytes()))
+		info.key = keyOf(id.Bytes())
+		info.addedKey = cmp.Or(info.addedKey, addedKeyOf(id.Bytes()))
 	}
-	return f
+	return info
 }
 
-// keptInLegacy reports whether an item_completed event counts in a legacy rollout,
-// where most items have an event of their own.
-func keptInLegacy(carried rawjson.Object) bool {
-	switch carried.Get("type").Text() {
+// listedInLegacy reports whether an item_completed event counts in a legacy rollout.
+// Most types of item have other records there, and would be shown twice. A type that
+// is new to us has no other record that we could show.
+func listedInLegacy(carried rawjson.Object) bool {
+	switch item.TypeOf(carried) {
 	case "Plan":
 		return carried.Get("text").HasText()
-	case "FunctionCallOutput":
-		return true
-	case "Extension":
-		return carried.Get("kind").Is("clock.sleep")
 	case "SubAgentActivity":
 		return carried.Get("kind").Is("completed")
-	default:
+	case "UserMessage", "AgentMessage", "Reasoning", "HookPrompt", "ContextCompaction", "EnteredReviewMode", "ExitedReviewMode",
+		"CommandExecution", "FileChange", "McpToolCall", "DynamicToolCall", "CollabAgentToolCall", "ImageView",
+		"WebSearch", "web.search", "ImageGeneration", "image_gen.generation":
 		return false
+	default:
+		return true
 	}
 }
