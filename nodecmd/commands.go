@@ -42,8 +42,8 @@ func (c *Command) IsTerminal() bool { return c.terminal != nil }
 func (n *Node) table() []*Command {
 	return []*Command{
 		{Name: "codex.appServer.threads.list.v1", capability: threadsCapability, Parallel: 4, call: n.listThreads},
-		{Name: "codex.appServer.thread.turns.list.v1", capability: threadsCapability, Parallel: 4, page: request.WithPermit(n.catalog.ListTurns)},
-		{Name: "codex.sessionCatalog.transcript.read.v1", capability: threadsCapability, Parallel: 4, page: request.WithPermit(n.catalog.ReadTranscript)},
+		{Name: "codex.appServer.thread.turns.list.v1", capability: threadsCapability, Parallel: 4, page: n.catalog.ListTurns},
+		{Name: "codex.sessionCatalog.transcript.read.v1", capability: threadsCapability, Parallel: 4, page: n.catalog.ReadTranscript},
 		{Name: "codex.terminal.resume.v1", capability: threadsCapability, runsCodex: true, terminal: n.resumeTerminal},
 		{Name: "codex.terminal.start.v1", capability: threadsCapability, optional: true, runsCodex: true, terminal: n.startTerminal},
 		{Name: "terminal.upload", optional: true, writesFile: true, Parallel: 1, call: n.uploads.Save},

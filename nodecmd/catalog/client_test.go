@@ -39,6 +39,14 @@ type client struct {
 	t testing.TB
 }
 
+func (c *client) ListTurns(ctx context.Context, params []byte) (jsontext.Value, error) {
+	return c.Catalog.ListTurns(ctx, params, nil)
+}
+
+func (c *client) ReadTranscript(ctx context.Context, params []byte) (jsontext.Value, error) {
+	return c.Catalog.ReadTranscript(ctx, params, nil)
+}
+
 // open reads a home as the command line does.
 func open(t testing.TB, dir string) *client { return openWith(t, store.Options{Dir: dir}) }
 

@@ -46,8 +46,8 @@ func FuzzCursor(f *testing.F) {
 		}
 		try(scope{"threads", "", ""}, "", func(p []byte) (jsontext.Value, error) { return c.ListThreads(t.Context(), p) })
 		for _, id := range ids {
-			try(scope{"turns", id}, id, func(p []byte) (jsontext.Value, error) { return c.ListTurns(t.Context(), p) })
-			try(scope{"transcript", id}, id, func(p []byte) (jsontext.Value, error) { return c.ReadTranscript(t.Context(), p) })
+			try(scope{"turns", id}, id, func(p []byte) (jsontext.Value, error) { return c.ListTurns(t.Context(), p, nil) })
+			try(scope{"transcript", id}, id, func(p []byte) (jsontext.Value, error) { return c.ReadTranscript(t.Context(), p, nil) })
 		}
 	})
 }

@@ -30,14 +30,17 @@ type HistoryQuery struct {
 	// Limit is at least 1. A page that would be too large holds fewer.
 	Limit  int
 	Cursor string
+	// Permit is told how large the page grows. It may be nil.
+	Permit *request.Permit
 }
 
-func parseHistoryQuery(params []byte) (HistoryQuery, error) {
+func parseHistoryQuery(params []byte, permit *request.Permit) (HistoryQuery, error) {
 	p := request.Parse(params)
 	query := HistoryQuery{
 		ThreadID: p.Required("threadId", threads.MaxID),
 		Limit:    p.Int("limit", 1, maxEntries, defaultEntries),
 		Cursor:   p.String("cursor", maxCursor),
+		Permit:   permit,
 	}
 	return query, p.Err()
 }

@@ -37,8 +37,8 @@ type TranscriptPage struct {
 }
 
 // ReadTranscript answers codex.sessionCatalog.transcript.read.v1.
-func (c *Catalog) ReadTranscript(ctx context.Context, params []byte) (jsontext.Value, error) {
-	query, err := parseHistoryQuery(params)
+func (c *Catalog) ReadTranscript(ctx context.Context, params []byte, permit *request.Permit) (jsontext.Value, error) {
+	query, err := parseHistoryQuery(params, permit)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (Transcrip
 			if entry.Item == nil && !render.HasEnding(entry.Turn.Status) {
 				continue
 			}
-			added, err := page.add(ctx, h, entry, query.Limit)
+			added, err := page.add(ctx, h, entry, query)
 			if err != nil {
 				return err
 			}
@@ -84,11 +84,11 @@ func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (Transcrip
 }
 
 // add renders an entry and adds it, unless the page is full.
-func (p *TranscriptPage) add(ctx context.Context, h *history.History, entry history.Entry, limit int) (added bool, err error) {
-	if len(p.Items) == limit {
+func (p *TranscriptPage) add(ctx context.Context, h *history.History, entry history.Entry, query HistoryQuery) (added bool, err error) {
+	if len(p.Items) == query.Limit {
 		return false, nil
 	}
-	content, err := p.readEntry(ctx, h, entry)
+	content, err := p.readEntry(ctx, h, entry, query.Permit)
 	if err != nil {
 		return false, err
 	}
@@ -106,13 +106,13 @@ func (p *TranscriptPage) add(ctx context.Context, h *history.History, entry hist
 }
 
 // readEntry returns an entry's item, or else one of our own for its turn's ending.
-func (p *TranscriptPage) readEntry(ctx context.Context, h *history.History, entry history.Entry) (jsontext.Value, error) {
+func (p *TranscriptPage) readEntry(ctx context.Context, h *history.History, entry history.Entry, permit *request.Permit) (jsontext.Value, error) {
 	if entry.Item == nil {
 		turn := entry.Turn
 		unended := turn.StartedAt != nil && turn.CompletedAt == nil
 		return render.EndingItem(cutID(turn.ID), turn.Status, turn.Error, unended), nil
 	}
-	if err := request.Reserve(ctx, int64(p.size)+entry.Item.Size()); err != nil {
+	if err := permit.Reserve(int64(p.size)+entry.Item.Size()); err != nil {
 		return nil, err
 	}
 	return h.ReadItem(ctx, *entry.Item)

@@ -48,8 +48,8 @@ type listedTurn struct {
 }
 
 // ListTurns answers codex.appServer.thread.turns.list.v1.
-func (c *Catalog) ListTurns(ctx context.Context, params []byte) (jsontext.Value, error) {
-	query, err := parseHistoryQuery(params)
+func (c *Catalog) ListTurns(ctx context.Context, params []byte, permit *request.Permit) (jsontext.Value, error) {
+	query, err := parseHistoryQuery(params, permit)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func (c *Catalog) ListTurns(ctx context.Context, params []byte) (jsontext.Value,
 			if len(page.Data) == 0 {
 				page.BackwardsCursor = scope.encodePlace(h.PlaceOf(turn))
 			}
-			added, err := page.add(ctx, h, turn, query.Limit)
+			added, err := page.add(ctx, h, turn, query)
 			if err != nil {
 				return err
 			}
@@ -80,8 +80,8 @@ func (c *Catalog) ListTurns(ctx context.Context, params []byte) (jsontext.Value,
 
 // add adds a turn unless the page is full. The first turn is shortened until it
 // fits, or all that is older would be out of reach.
-func (p *turnsPage) add(ctx context.Context, h *history.History, turn rollout.Turn, limit int) (added bool, err error) {
-	if len(p.Data) == limit {
+func (p *turnsPage) add(ctx context.Context, h *history.History, turn rollout.Turn, query HistoryQuery) (added bool, err error) {
+	if len(p.Data) == query.Limit {
 		return false, nil
 	}
 	var items []rollout.Item
@@ -92,7 +92,7 @@ func (p *turnsPage) add(ctx context.Context, h *history.History, turn rollout.Tu
 			recordBytes += item.Size()
 		}
 	}
-	if err := request.Reserve(ctx, int64(p.size)+recordBytes); err != nil {
+	if err := query.Permit.Reserve(int64(p.size)+recordBytes); err != nil {
 		return false, err
 	}
 

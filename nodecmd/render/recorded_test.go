@@ -134,7 +134,7 @@ func readTranscript(t *testing.T, threads *catalog.Catalog, threadID string) map
 			} `json:"items"`
 			NextCursor string `json:"nextCursor"`
 		}
-		payload, err := threads.ReadTranscript(t.Context(), fmt.Appendf(nil, `{"threadId":%q,"limit":50,"cursor":%q}`, threadID, cursor))
+		payload, err := threads.ReadTranscript(t.Context(), fmt.Appendf(nil, `{"threadId":%q,"limit":50,"cursor":%q}`, threadID, cursor), nil)
 		if err == nil {
 			err = json.Unmarshal(payload, &page, jsontext.AllowDuplicateNames(true))
 		}
