@@ -42,10 +42,13 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 			return os.MkdirAll(home, 0o700)
 		},
 		Condition: func(name string) (bool, error) {
-			if name != "root" {
-				return false, fmt.Errorf("unknown condition %q", name)
+			switch name {
+			case "root":
+				return os.Geteuid() == 0, nil
+			case "private-mounts":
+				return exec.Command("unshare", "--mount", "true").Run() == nil, nil
 			}
-			return os.Geteuid() == 0, nil
+			return false, fmt.Errorf("unknown condition %q", name)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"recorded-home": func(ts *testscript.TestScript, _ bool, args []string) { layOutHome(ts, recorded, args) },

@@ -4,6 +4,8 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -166,5 +168,20 @@ func TestASecondNodeOnOneFolderIsRefused(t *testing.T) {
 	h.connected()
 	if output, err := h.command("codex-node", "run").CombinedOutput(); err == nil || !strings.Contains(string(output), "another codex-node") {
 		t.Errorf("got %v: %s", err, output)
+	}
+}
+
+func TestTheNodeRunsWithTheUsersCollectorSettings(t *testing.T) {
+	h := newNodeHost(t)
+	for variables, want := range map[string]string{
+		"":                           fmt.Sprintf("GOGC=%d GOMEMLIMIT=%d\n", gcPercent, int64(math.MaxInt64)),
+		"GOGC=300 GOMEMLIMIT=500MiB": "GOGC=300 GOMEMLIMIT=524288000\n",
+	} {
+		// The mistaken port ends the run once the collector is set up.
+		cmd := h.command("codex-node", "run", "--port", "0")
+		cmd.Env = append(cmd.Env, strings.Fields("CODEX_NODE_LOG=debug "+variables)...)
+		if output, _ := cmd.CombinedOutput(); !strings.Contains(string(output), want) {
+			t.Errorf("with %q the log lacks %q:\n%s", variables, want, output)
+		}
 	}
 }

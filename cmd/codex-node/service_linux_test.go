@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
+	"encoding/pem"
 	"fmt"
 	"net"
 	"net/http"
@@ -18,6 +20,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"codex-node/agent/gatewaytest"
+	"codex-node/agent/link"
 )
 
 // scriptTimeout only keeps a broken script from hanging.
@@ -30,6 +33,10 @@ func TestServiceScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	released, err := filepath.Abs("../../packaging/testdata/format1")
+	if err != nil {
+		t.Fatal(err)
+	}
 	params := scriptParams(t, "testdata/service")
 	setup := params.Setup
 	params.Setup = func(env *testscript.Env) error {
@@ -39,15 +46,19 @@ func TestServiceScripts(t *testing.T) {
 		env.Setenv("UNIT", filepath.Join(config, "systemd/user/codex-node.service"))
 		env.Setenv("STATE", filepath.Join(config, "codex-node"))
 		env.Values[scriptGatewayKey{}] = &scriptGateway{}
-		stop := exec.Command(filepath.Join(bin, "systemctl"), "stop", "codex-node.service")
-		stop.Env = env.Vars
-		env.Defer(func() { _ = stop.Run() })
+		env.Setenv("RELEASED", released)
+		for _, unit := range []string{"codex-node.service", "codex-node-relay.service"} {
+			stop := exec.Command(filepath.Join(bin, "systemctl"), "stop", unit)
+			stop.Env = env.Vars
+			env.Defer(func() { _ = stop.Run() })
+		}
 		return err
 	}
 	for name, command := range map[string]func(*scriptGateway, context.Context, *testscript.TestScript, []string){
 		"gateway": (*scriptGateway).start, "close-gateway": (*scriptGateway).close, "approve": (*scriptGateway).approve,
 		"connects": (*scriptGateway).countConnects, "requests": (*scriptGateway).countRequests,
 		"open-terminal": (*scriptGateway).openTerminal, "await": (*scriptGateway).await,
+		"free-address": (*scriptGateway).freeAddress, "trusted-gateway": (*scriptGateway).startTrusted,
 	} {
 		params.Cmds[name] = func(ts *testscript.TestScript, _ bool, args []string) {
 			ctx, cancel := context.WithTimeout(context.Background(), scriptTimeout)
@@ -80,6 +91,24 @@ func (g *scriptGateway) start(_ context.Context, ts *testscript.TestScript, args
 	ts.Setenv("SECRET", gatewaytest.Secret)
 	ts.Setenv("CODE", g.SetupCode())
 	ts.Setenv("JOIN_URL", g.JoinURL())
+}
+
+// startTrusted is "trusted-gateway FILE". It starts a TLS Gateway, and saves its certificate.
+func (g *scriptGateway) startTrusted(ctx context.Context, ts *testscript.TestScript, args []string) {
+	g.start(ctx, ts, []string{"tls"})
+	conn, err := tls.Dial("tcp", g.Addr(), link.PinnedTLS(g.Fingerprint()))
+	ts.Check(err)
+	defer conn.Close()
+	certificate := &pem.Block{Type: "CERTIFICATE", Bytes: conn.ConnectionState().PeerCertificates[0].Raw}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), pem.EncodeToMemory(certificate), 0o600))
+}
+
+// freeAddress is "free-address". It sets LISTEN.
+func (*scriptGateway) freeAddress(_ context.Context, ts *testscript.TestScript, _ []string) {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	ts.Check(err)
+	defer free.Close()
+	ts.Setenv("LISTEN", free.Addr().String())
 }
 
 func (g *scriptGateway) close(context.Context, *testscript.TestScript, []string) { g.Close() }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strconv"
 	"strings"
 	"syscall"
@@ -71,6 +72,7 @@ func (a *Account) Rerun() error {
 	if err := a.Assume(); err != nil {
 		return err
 	}
+	signal.Reset() // a signal that was ignored when we started, as under nohup, must still be
 	// This name leads to the program even if it is in a folder that only root may enter.
 	err := syscall.Exec("/proc/self/exe", os.Args, a.Environ())
 	return fmt.Errorf("running this program as %s: %w", a.Name, err)
