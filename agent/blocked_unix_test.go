@@ -31,7 +31,7 @@ func TestABlockedLogStopsNothing(t *testing.T) {
 	d := newDesk(t, gatewaytest.Options{}, echoer)
 	unread, pipe := io.Pipe()
 	defer unread.Close()
-	d.agentLog = slog.New(slog.NewTextHandler(pipe, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	d.logger = slog.New(slog.NewTextHandler(pipe, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	d.hurry = true
 	node := d.paired()
 	d.reaches(agent.Ready)

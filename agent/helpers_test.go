@@ -42,9 +42,9 @@ type desk struct {
 	stateDir string
 	codex    string
 	log      syncBuffer
-	// agentLog, if set, is the agent's in place of log.
-	agentLog *slog.Logger
-	hurry    bool
+	// logger, if set, is used in place of log.
+	logger *slog.Logger
+	hurry  bool
 
 	agent *agent.Agent
 	stop  func()
@@ -102,12 +102,12 @@ func (d *desk) tryStart(choices config.Choices, secrets config.Secrets) error {
 		folder.Close()
 		return err
 	}
-	log := slog.New(slog.NewTextHandler(&d.log, nil))
+	log := cmp.Or(d.logger, slog.New(slog.NewTextHandler(&d.log, nil)))
 	node := nodecmd.New(nodecmd.Options{
 		CodexHome: d.home.Dir, Codex: d.codex, Env: os.Environ(), UploadDir: filepath.Join(d.stateDir, "uploads"), Log: log,
 		KeepDetached: folder.Settings.KeepDetached(), Surface: nodecmd.Surface{All: folder.Settings.AllCommands},
 	})
-	d.agent = agent.New(folder, node, agent.Options{Secrets: secrets, Version: "test", Log: cmp.Or(d.agentLog, log)})
+	d.agent = agent.New(folder, node, agent.Options{Secrets: secrets, Version: "test", Log: log})
 	if d.hurry {
 		d.agent.Hurry()
 	}

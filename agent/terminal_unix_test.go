@@ -65,7 +65,7 @@ func TestInputRightBehindTheRequestIsKept(t *testing.T) {
 	if result, err := terminal.Result(d.ctx); string(result) != `{"exitCode":3}` {
 		t.Errorf("got %s, %v", result, err)
 	}
-	d.logs(`(?s)terminal started" thread=\S+ (way|viewer)=gateway.*attached.*ended`)
+	d.logs(`(?s)terminal started" thread=\S+ viewer=gateway.*attached.*ended`)
 	if log := d.log.String(); strings.Contains(log, "llo") {
 		t.Errorf("the log:\n%s", log)
 	}
