@@ -20,6 +20,9 @@ const ModelName = "gpt-5.5"
 type Options struct {
 	// Daemon lets Codex's terminal start the shared background server, as it does by default.
 	Daemon bool
+	// Asks has Codex stop for approvals and questions, and gives it an MCP server.
+	// Without it, the steps in waits.go fail or go through unasked.
+	Asks bool
 }
 
 // Home is one user's account on a computer: a home folder with a Codex home in it.
@@ -66,19 +69,26 @@ func (h *Home) AddProject(name string) (string, error) {
 		return "", err
 	}
 	h.trusted = append(h.trusted, dir)
-	config := fmt.Appendf(nil, configText, ModelName, h.Model.server.URL, h.options.Daemon)
+	approvals, sandbox := "never", "danger-full-access"
+	if h.options.Asks {
+		approvals, sandbox = "on-request", "read-only"
+	}
+	config := fmt.Appendf(nil, configText, ModelName, h.Model.server.URL, h.options.Daemon, approvals, sandbox)
+	if h.options.Asks {
+		config = fmt.Appendf(config, askingText, h.Model.server.URL)
+	}
 	for _, folder := range h.trusted {
 		config = fmt.Appendf(config, "\n[projects.%q]\ntrust_level = \"trusted\"\n", folder)
 	}
 	return dir, os.WriteFile(filepath.Join(h.Dir, "config.toml"), config, 0o600)
 }
 
-// configText makes a Codex that calls nobody but the mock model and asks no questions.
+// configText makes a Codex that calls nobody but the mock model and asks nothing when it starts.
 const configText = `model = %[1]q
 model_provider = "mock"
 model_instructions_file = "instructions.md"
-approval_policy = "never"
-sandbox_mode = "danger-full-access"
+approval_policy = %[4]q
+sandbox_mode = %[5]q
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
@@ -100,6 +110,13 @@ plugins = false
 remote_plugin = false
 apps = false
 shell_snapshot = false
+`
+
+// askingText goes on from the features with which configText ends.
+const askingText = `default_mode_request_user_input = true
+
+[mcp_servers.tracker]
+url = "%s/mcp"
 `
 
 // Env is the whole environment of that user: none of the caller's keys or

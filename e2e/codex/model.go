@@ -28,6 +28,7 @@ func startModel() *Model {
 	m := &Model{release: make(chan struct{})}
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /v1/responses", m.respond)
+	routes.Handle("POST /mcp", new(mcpServer))
 	m.server = httptest.NewServer(routes)
 	return m
 }

@@ -29,6 +29,7 @@ type outputItem struct {
 	Content   []textPart    `json:"content,omitzero"`
 	Summary   []textPart    `json:"summary,omitzero"`
 	Name      string        `json:"name,omitzero"`
+	Namespace string        `json:"namespace,omitzero"`
 	CallID    string        `json:"call_id,omitzero"`
 	Arguments string        `json:"arguments,omitzero"`
 	Input     string        `json:"input,omitzero"`
@@ -64,11 +65,12 @@ func Think(summary string) Step {
 
 // Shell has Codex run a command.
 func Shell(command string) Step {
-	arguments, _ := json.Marshal(struct { // a string from decoded JSON or from source always encodes
-		Command string `json:"cmd"`
-		Login   bool   `json:"login"`
-	}{Command: command})
-	return Step{item: &outputItem{Type: "function_call", Name: "exec_command", Arguments: string(arguments)}}
+	return call("", "exec_command", Params{"cmd": command, "login": false})
+}
+
+func call(namespace, name string, arguments Params) Step {
+	encoded, _ := json.Marshal(arguments, json.Deterministic(true)) // a string from decoded JSON or from source always encodes
+	return Step{item: &outputItem{Type: "function_call", Namespace: namespace, Name: name, Arguments: string(encoded)}}
 }
 
 // Patch has Codex change files. body is in the format of its apply_patch tool.
@@ -97,7 +99,7 @@ const Working = "Working on it."
 // Keywords tells a person what the model obeys in a prompt.
 const Keywords = "[sh COMMAND] [patch] [think] [search QUERY] [slow SECONDS] [fail]"
 
-var keyword = regexp.MustCompile(`\[(sh|patch|think|search|slow|hold|fail)\b ?([^\]]*)\]`)
+var keyword = regexp.MustCompile(`\[(sh|patch|think|search|slow|hold|fail|approve|risky|tool|form|ask|agent)\b ?([^\]]*)\]`)
 
 // Reply is the model's last message for a prompt that has no script.
 func Reply(prompt string) string {
@@ -107,7 +109,7 @@ func Reply(prompt string) string {
 }
 
 // obey turns a prompt's keywords into steps. Besides those in Keywords there is
-// [hold], which waits for Model.Release.
+// [hold], which waits for Model.Release, and there are those in WaitKeywords.
 func obey(prompt string) []Step {
 	var steps []Step
 	for _, match := range keyword.FindAllStringSubmatch(prompt, -1) {
@@ -128,6 +130,18 @@ func obey(prompt string) []Step {
 			steps = append(steps, Remark(Working), Step{pause: time.Duration(seconds) * time.Second})
 		case "hold":
 			steps = append(steps, Remark(Working), Hold())
+		case "approve":
+			steps = append(steps, Escalate(cmp.Or(argument, ApprovedCommand)))
+		case "risky":
+			steps = append(steps, Shell(RiskyCommand))
+		case "tool":
+			steps = append(steps, call(mcpNamespace, ToolName, Params{"ticket": "T-1"}))
+		case "form":
+			steps = append(steps, call(mcpNamespace, FormToolName, Params{}))
+		case "ask":
+			steps = append(steps, Ask(cmp.Or(argument, Question), Choices...))
+		case "agent":
+			steps = append(steps, Delegate("[approve "+cmp.Or(argument, ApprovedCommand)+"] as a sub-agent"))
 		case "fail":
 			steps = append(steps, Fail(cmp.Or(argument, "The model refused the request.")))
 		}
