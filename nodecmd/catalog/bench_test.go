@@ -163,3 +163,32 @@ func BenchmarkLargePage(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkLongThread reads pages of 20 turns from a rollout of 256 MiB.
+func BenchmarkLongThread(b *testing.B) {
+	const turns = 1000
+	for _, legacy := range []bool{false, true} {
+		line, size := "socket buffer token index schema ledger vector 0a1b2c3d\n", 256<<10
+		if !legacy {
+			size /= 2 // a paginated rollout has each output twice
+		}
+		home := storetest.New(b)
+		id := home.Add(storetest.Thread{Legacy: legacy, Turns: slices.Repeat([]storetest.Turn{{
+			Prompt: "Go on", Reasoning: "Reading", Command: "make test", Output: strings.Repeat(line, size/len(line)), Reply: "Done.",
+		}}, turns)}).ID
+		first := `{"threadId":"` + id + `"}`
+		b.Run(fmt.Sprint("first/legacy=", legacy), func(b *testing.B) {
+			for b.Loop() {
+				c := open(b, home.Dir)
+				c.raw(c.ListTurns, first)
+			}
+		})
+		c := open(b, home.Dir)
+		next := string(params{"threadId": id, "cursor": c.call(c.ListTurns, params{"threadId": id}).NextCursor}.encode(b))
+		b.Run(fmt.Sprint("next/legacy=", legacy), func(b *testing.B) {
+			for b.Loop() {
+				c.raw(c.ListTurns, next)
+			}
+		})
+	}
+}

@@ -68,11 +68,8 @@ func TestReadsHoldWhileCodexRevertsAndCheckpoints(t *testing.T) {
 		}
 	}, func(int) {
 		home.Revert(id, 1)
-		home.ExecHistory("BEGIN")
 		home.AddTurn(id, storetest.Turn{Prompt: "Two"})
-		home.ExecHistory("COMMIT")
 		home.Exec("PRAGMA wal_checkpoint(TRUNCATE)")
-		home.ExecHistory("PRAGMA wal_checkpoint(TRUNCATE)")
 	})
 }
 

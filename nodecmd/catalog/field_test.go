@@ -150,10 +150,9 @@ func TestDatabasesThatCodexIsStillSettingUp(t *testing.T) {
 	c := serve(t, home.Dir)
 	c.wantListed(id)
 	home.Exec("ALTER TABLE threads RENAME TO later")
-	home.ExecHistory("DROP TABLE thread_items")
 	same(t, "titles", []string{"Early"}, collect(c.rows(), row.title))
 	c.wantTexts(id, "Early", "Done.")
-	same(t, "faults", 2, len(c.List.Diagnose(t.Context()).Faults))
+	same(t, "faults", 1, len(c.List.Diagnose(t.Context()).Faults))
 
 	home.Exec(`CREATE TABLE threads AS SELECT id, rollout_path, created_at, updated_at, source, model_provider, cwd,
 		'From the first schema' AS title, archived, git_branch FROM later`)

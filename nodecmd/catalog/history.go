@@ -3,6 +3,7 @@ package catalog
 import (
 	"bytes"
 	"context"
+	"runtime"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,8 +19,7 @@ const (
 	maxEntries     = 50
 	// maxPageBytes is the Gateway's limit on a page, once escaped as a string,
 	// less what the cursors and the wrapping take.
-	maxPageBytes = 20<<20 - pageOverhead
-	pageOverhead = 16 << 10
+	maxPageBytes = 20<<20 - 16<<10
 	// maxIDBytes bounds the id of a turn or an item, which is short unless damaged.
 	maxIDBytes = 4 << 10
 )
@@ -66,15 +66,19 @@ func (c *Catalog) read(ctx context.Context, query HistoryQuery, scope scope, pag
 
 func cutID(id string) string { return text.Head(id, maxIDBytes) }
 
-// encodePage returns a page as JSON. size is at least the length of its entries.
-func encodePage(page any, size int) (jsontext.Value, error) {
-	var out bytes.Buffer
-	// The encoder writes in place, and would copy a buffer that is over four fifths full.
-	out.Grow(size + size/4 + 4*turnOverhead)
-	// Items were checked when they were read, and go out as they are.
-	err := json.MarshalWrite(&out, page,
-		jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return out.Bytes(), Explain(err)
+// pageOptions send items out as they are. They were checked when they were read.
+var pageOptions = json.JoinOptions(jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
+// newPageBuffer returns a buffer for a page whose entries take about size bytes. The
+// encoder writes straight into it, and would copy one that is over four fifths full.
+func newPageBuffer(size int) *bytes.Buffer {
+	const cursorBytes = 2 << 10 // for both, at their usual length
+	if size > maxPageBytes/2 {
+		// Only one such page is in use at a time, but the one before may not have been
+		// collected yet. A run of them would then take three times the memory.
+		runtime.GC()
+	}
+	return bytes.NewBuffer(make([]byte, 0, size+size/4+cursorBytes))
 }
 
 // escapedSize returns how long some JSON is inside a JSON string.

@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/render"
@@ -46,7 +47,9 @@ func (c *Catalog) ReadTranscript(ctx context.Context, params []byte, permit *req
 	if err != nil {
 		return nil, err
 	}
-	return encodePage(page, page.size)
+	out := newPageBuffer(page.size)
+	err = json.MarshalWrite(out, page, pageOptions)
+	return out.Bytes(), Explain(err)
 }
 
 // Transcript returns a page of a thread as people read it.

@@ -1,10 +1,12 @@
 package catalog
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/request"
@@ -22,14 +24,6 @@ const (
 	// turnOverhead is more bytes than the names and numbers of a turn take.
 	turnOverhead = 512
 )
-
-type turnsPage struct {
-	Data            []listedTurn `json:"data"`
-	NextCursor      string       `json:"nextCursor,omitzero"`
-	BackwardsCursor string       `json:"backwardsCursor,omitzero"`
-
-	size int // at least its length once escaped
-}
 
 // listedTurn is a turn as Codex's app server gives it.
 type listedTurn struct {
@@ -53,66 +47,97 @@ func (c *Catalog) ListTurns(ctx context.Context, params []byte, permit *request.
 	if err != nil {
 		return nil, err
 	}
-	var page turnsPage
+	var page *bytes.Buffer
 	scope := scope{"turns", query.ThreadID}
 	err = c.read(ctx, query, scope, func(h *history.History, from history.Place) error {
-		page = turnsPage{}
+		// One turn more than the limit tells whether the thread goes on.
+		var turns []rollout.Turn
 		for turn := range h.Turns(from) {
-			if len(page.Data) == 0 {
-				page.BackwardsCursor = scope.encodePlace(h.PlaceOf(turn))
-			}
-			added, err := page.add(ctx, h, turn, query)
-			if err != nil {
-				return err
-			}
-			if !added {
-				page.NextCursor = scope.encodePlace(h.PlaceOf(turn))
+			turns = append(turns, turn)
+			if len(turns) > query.Limit {
 				break
 			}
 		}
-		return nil
+		wanted := turns[:min(len(turns), query.Limit)]
+		size := estimateSize(wanted)
+		if err := permit.Reserve(int64(size)); err != nil {
+			return err
+		}
+
+		// Each turn is written as soon as it is read, or a page would be in memory twice.
+		page = newPageBuffer(size)
+		encoder := jsontext.NewEncoder(page, pageOptions)
+		if err := writeTokens(encoder, jsontext.BeginObject, jsontext.String("data"), jsontext.BeginArray); err != nil {
+			return err
+		}
+		count, err := writeTurns(ctx, encoder, h, wanted)
+		if err != nil {
+			return err
+		}
+		end := []jsontext.Token{jsontext.EndArray}
+		if count < len(turns) {
+			end = append(end, jsontext.String("nextCursor"), jsontext.String(scope.encodePlace(h.PlaceOf(turns[count]))))
+		}
+		if count > 0 {
+			end = append(end, jsontext.String("backwardsCursor"), jsontext.String(scope.encodePlace(h.PlaceOf(turns[0]))))
+		}
+		return writeTokens(encoder, append(end, jsontext.EndObject)...)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return encodePage(page, page.size)
+	return bytes.TrimSpace(page.Bytes()), nil // the encoder ends with a line feed
 }
 
-// add adds a turn unless the page is full. The first turn is shortened until it
-// fits, or all that is older would be out of reach.
-func (p *turnsPage) add(ctx context.Context, h *history.History, turn rollout.Turn, query HistoryQuery) (added bool, err error) {
-	if len(p.Data) == query.Limit {
-		return false, nil
-	}
-	var items []rollout.Item
-	var recordBytes int64
-	for _, item := range turn.Items {
-		if item.Listed() {
-			items = append(items, item)
-			recordBytes += item.Size()
+func writeTokens(encoder *jsontext.Encoder, tokens ...jsontext.Token) error {
+	for _, token := range tokens {
+		if err := encoder.WriteToken(token); err != nil {
+			return err
 		}
 	}
-	if err := query.Permit.Reserve(int64(p.size)+recordBytes); err != nil {
-		return false, err
-	}
+	return nil
+}
 
-	listed, space := newListedTurn(turn), maxPageBytes-p.size
-	fits, err := listed.addWhole(ctx, h, items, space)
-	if err != nil {
-		return false, err
-	}
-	if !fits {
-		if len(p.Data) > 0 {
-			return false, nil
-		}
-		listed = newListedTurn(turn)
-		if err := listed.addShortened(ctx, h, items, space); err != nil {
-			return false, err
+// estimateSize returns about the most that a page of these turns can take.
+func estimateSize(turns []rollout.Turn) int {
+	var size int64
+	for _, turn := range turns {
+		size += turnOverhead + int64(len(turn.Error))
+		for _, item := range turn.Items {
+			if item.Listed() {
+				size += item.Size()
+			}
 		}
 	}
-	p.Data = append(p.Data, listed)
-	p.size += listed.size
-	return true, nil
+	return int(min(size, maxPageBytes))
+}
+
+// writeTurns writes turns while they fit in a page, and returns how many did. The
+// first is shortened until it fits, or all that is older would be out of reach.
+func writeTurns(ctx context.Context, encoder *jsontext.Encoder, h *history.History, turns []rollout.Turn) (count int, err error) {
+	space := maxPageBytes
+	for i, turn := range turns {
+		items := slices.DeleteFunc(slices.Clone(turn.Items), func(item rollout.Item) bool { return !item.Listed() })
+		listed := newListedTurn(turn)
+		fits, err := listed.addWhole(ctx, h, items, space)
+		if err != nil {
+			return 0, err
+		}
+		if !fits && i > 0 {
+			return i, nil
+		}
+		if !fits {
+			listed = newListedTurn(turn)
+			if err := listed.addShortened(ctx, h, items, space); err != nil {
+				return 0, err
+			}
+		}
+		if err := json.MarshalEncode(encoder, &listed); err != nil {
+			return 0, err
+		}
+		space -= listed.size
+	}
+	return len(turns), nil
 }
 
 // newListedTurn returns a turn without its items.

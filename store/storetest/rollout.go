@@ -31,7 +31,7 @@ type Turn struct {
 	StartedAt  time.Time
 }
 
-// file writes a rollout, and its rows in the history database.
+// file writes a rollout. It leaves the history database empty, since we never read it.
 type file struct {
 	home   *Home
 	thread Thread
@@ -78,7 +78,8 @@ func (f *file) record(kind string, payload jsontext.Value) {
 	line := object(`{"timestamp":%s,%s"type":%s,"payload":%s}`+"\n", f.now.UTC().Format("2006-01-02T15:04:05.000Z"), ordinal, kind, payload)
 	f.pending = append(f.pending, line...)
 	f.ordinal++
-	if f.offset += int64(len(line)); len(f.pending) > flushBytes {
+	f.offset += int64(len(line))
+	if len(f.pending) > flushBytes {
 		f.flush()
 	}
 }
@@ -89,14 +90,6 @@ func (f *file) flush() {
 	_, err = out.Write(f.pending)
 	check(f.home.t, errors.Join(err, out.Close()))
 	f.pending = nil
-	f.project("INSERT OR REPLACE INTO thread_history_projection_state VALUES (?, ?, ?)", f.offset, f.ordinal)
-}
-
-// project runs SQL whose first parameter is the rollout's id.
-func (f *file) project(query string, args ...any) {
-	if !f.thread.Legacy && !f.thread.NoRow {
-		f.home.ExecHistory(query, append([]any{f.rolloutID}, args...)...)
-	}
 }
 
 func (f *file) addHeader(base jsontext.Value) {
@@ -113,8 +106,6 @@ func (f *file) addHeader(base jsontext.Value) {
 func (f *file) addTurn(turn Turn) {
 	f.turns++
 	f.turnID, f.now = cmp.Or(turn.ID, fmt.Sprintf("turn-%d", f.turns)), turn.StartedAt
-	f.project(`INSERT INTO thread_turns (thread_id, turn_id, rollout_ordinal, rollout_byte_offset, started_at, status)
-		VALUES (?, ?, ?, ?, ?, 'inProgress')`, f.turnID, f.ordinal, f.offset, f.now.Unix())
 	f.record("event_msg", object(`{"type":"task_started","turn_id":%s,"started_at":%d}`, f.turnID, f.now.Unix()))
 	if turn.Prompt != "" {
 		f.addPrompt(turn.Prompt, turn.Image)
@@ -138,30 +129,25 @@ func (f *file) addTurn(turn Turn) {
 }
 
 func (f *file) endTurn(message string) {
-	status, recorded, stored := "completed", jsontext.Value{}, any(nil)
+	var failure jsontext.Value
 	if message != "" {
-		turnError := object(`{"message":%s}`, message)
-		status, recorded, stored = "failed", object(`"error":%s,`, turnError), string(turnError)
+		failure = object(`"error":{"message":%s},`, message)
 	}
 	f.record("event_msg", object(`{"type":"task_complete","turn_id":%s,%s"started_at":%[3]d,"completed_at":%[3]d,"duration_ms":500}`,
-		f.turnID, recorded, f.now.Unix()))
-	f.project(`UPDATE thread_turns SET status = ?3, error_json = ?4, completed_at = started_at, duration_ms = 500,
-		rollout_end_ordinal = ?5, rollout_end_byte_offset = ?6 WHERE thread_id = ?1 AND turn_id = ?2`,
-		f.turnID, status, stored, f.ordinal-1, f.offset)
+		f.turnID, failure, f.now.Unix()))
 }
 
 func (f *file) addPrompt(text, image string) {
-	var images, recorded, stored jsontext.Value
+	var images, imagePart jsontext.Value
 	if image != "" {
 		images = object("%s", image)
-		recorded, stored = object(`,{"type":"image","image_url":%s}`, images), object(`,{"type":"image","url":%s}`, images)
+		imagePart = object(`,{"type":"image","image_url":%s}`, images)
 	}
 	if f.thread.Legacy {
 		f.record("event_msg", object(`{"type":"user_message","message":%s,"images":[%s],"local_images":[],"text_elements":[]}`, text, images))
 		return
 	}
-	const content = `"content":[{"type":"text","text":%s,"text_elements":[]}%s]`
-	f.addItem("userMessage", object(content, text, recorded), object(content, text, stored))
+	f.addItem("UserMessage", object(`"content":[{"type":"text","text":%s,"text_elements":[]}%s]`, text, imagePart))
 }
 
 func (f *file) addReasoning(text string) {
@@ -169,7 +155,7 @@ func (f *file) addReasoning(text string) {
 		f.record("event_msg", object(`{"type":"agent_reasoning","text":%s}`, text))
 		return
 	}
-	f.addItem("reasoning", object(`"summary_text":[%s],"raw_content":[]`, text), object(`"summary":[%s],"content":[]`, text))
+	f.addItem("Reasoning", object(`"summary_text":[%s],"raw_content":[]`, text))
 }
 
 func (f *file) addCommand(command, output string) {
@@ -177,11 +163,9 @@ func (f *file) addCommand(command, output string) {
 	f.record("response_item", object(`{"type":"function_call","name":"exec_command","arguments":%s,"call_id":%s}`,
 		string(object(`{"cmd":%s}`, command)), call))
 	if !f.thread.Legacy {
-		f.addItem("commandExecution",
+		f.addItem("CommandExecution",
 			object(`"command":["/bin/bash","-c",%s],"cwd":"file:///tmp","parsed_cmd":[],"source":"agent","status":"completed",`+
-				`"aggregated_output":%s,"exit_code":0,"duration":{"secs":0,"nanos":0}`, command, output),
-			object(`"command":%s,"cwd":"/tmp","source":"agent","status":"completed","commandActions":[],`+
-				`"aggregatedOutput":%s,"exitCode":0,"durationMs":0`, "/bin/bash -c '"+command+"'", output))
+				`"aggregated_output":%s,"exit_code":0,"duration":{"secs":0,"nanos":0}`, command, output))
 	}
 	f.record("response_item", object(`{"type":"function_call_output","call_id":%s,"output":%s}`,
 		call, "Wall time: 0.0000 seconds\nProcess exited with code 0\nOutput:\n"+output))
@@ -192,21 +176,13 @@ func (f *file) addReply(text string) {
 		f.record("event_msg", object(`{"type":"agent_message","message":%s}`, text))
 		return
 	}
-	f.addItem("agentMessage", object(`"content":[{"type":"Text","text":%s}]`, text), object(`"text":%s`, text))
+	f.addItem("AgentMessage", object(`"content":[{"type":"Text","text":%s}]`, text))
 }
 
 func (f *file) itemID() string { return fmt.Sprintf("id-%d", f.ordinal) }
 
-// addItem takes an item's members as the rollout has them, and as the database does.
-func (f *file) addItem(kind string, recorded, stored jsontext.Value) {
-	id, ms := f.itemID(), f.now.UnixMilli()
-	columns, values := "", ""
-	if f.home.version != "0.154.0" {
-		columns, values = ", started_at_ms, completed_at_ms", ", ?5, ?5"
-	}
-	f.project(`INSERT INTO thread_items (thread_id, turn_id, item_id, rollout_ordinal, updated_at_ordinal, created_at_ms, item_type, item_json`+
-		columns+`) VALUES (?1, ?2, ?3, ?4, ?4, ?5, ?6, ?7`+values+`)`,
-		f.turnID, id, f.ordinal, ms, kind, string(object(`{"type":%s,"id":%s,%s}`, kind, id, stored)))
+// addItem records an item of a paginated thread. members are those after its id.
+func (f *file) addItem(itemType string, members jsontext.Value) {
 	f.record("event_msg", object(`{"type":"item_completed","thread_id":%s,"turn_id":%s,"item":{"type":%s,"id":%s,%s},"started_at_ms":%[6]d,"completed_at_ms":%[6]d}`,
-		f.thread.ID, f.turnID, strings.ToUpper(kind[:1])+kind[1:], id, recorded, ms))
+		f.thread.ID, f.turnID, itemType, f.itemID(), members, f.now.UnixMilli()))
 }
