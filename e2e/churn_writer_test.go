@@ -56,7 +56,7 @@ var codexComplaint = regexp.MustCompile(`(?i).*(\bERROR\b|database is (locked|bu
 
 // sitting is one life of a Codex, and a migration after it.
 func (w *churnWriter) sitting() {
-	ctx, cancel := context.WithTimeout(w.t.Context(), proc.Patience)
+	ctx, cancel := context.WithTimeout(w.t.Context(), proc.Timeout)
 	defer cancel()
 	database := filepath.Join(w.home.Dir, "state_5.sqlite")
 	before, _ := os.ReadFile(database) // there is none at first

@@ -99,7 +99,7 @@ func newDesk(t *testing.T, s setup) *desk {
 	t.Helper()
 	s.server = cmp.Or(s.server, usualServer)
 	d := &desk{setup: s, t: t, gateway: must(s.server.gateway())(t)}
-	ctx, cancel := context.WithTimeout(t.Context(), 3*proc.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*proc.Timeout)
 	t.Cleanup(cancel)
 	d.ctx = ctx
 
@@ -270,7 +270,8 @@ func inOrder(text string, parts ...string) error {
 	rest := text
 	for _, part := range parts {
 		var found bool
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			return fmt.Errorf("%q is missing or out of place in:\n%s", part, text)
 		}
 	}

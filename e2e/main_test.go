@@ -57,12 +57,14 @@ func install() (err error) {
 	}
 	suite.openclaw, suite.codex = map[string]*openclaw.Install{}, map[string]peers.Codex{}
 	for _, version := range []string{peers.GatewayVersion, peers.ReorderingGatewayVersion} {
-		if suite.openclaw[version], err = openclaw.Download(ctx, cache, version); err != nil {
+		suite.openclaw[version], err = openclaw.Download(ctx, cache, version)
+		if err != nil {
 			return err
 		}
 	}
 	for _, version := range []string{peers.CodexVersion, peers.OldestCodexVersion} {
-		if suite.codex[version], err = cache.Codex(ctx, version); err != nil {
+		suite.codex[version], err = cache.Codex(ctx, version)
+		if err != nil {
 			return err
 		}
 	}
@@ -73,7 +75,8 @@ func run(m *testing.M) (err error) {
 	if err := errors.Join(install(), flag.Set("test.parallel", testsAtOnce)); err != nil {
 		return err
 	}
-	if suite.dir, err = os.MkdirTemp("", "e2e"); err != nil {
+	suite.dir, err = os.MkdirTemp("", "e2e")
+	if err != nil {
 		return err
 	}
 	defer func() {
@@ -82,7 +85,8 @@ func run(m *testing.M) (err error) {
 		}
 		err = errors.Join(err, os.RemoveAll(suite.dir))
 	}()
-	if suite.binary, err = node.Build(context.Background(), suite.dir); err != nil {
+	suite.binary, err = node.Build(context.Background(), suite.dir)
+	if err != nil {
 		return err
 	}
 	if m.Run() != 0 {

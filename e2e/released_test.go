@@ -29,7 +29,7 @@ type releasedInstall struct {
 
 // restoreRelease lays out a recording from testdata/52ce73a in a new home folder.
 func restoreRelease(t *testing.T, recording, gatewayAddr string) *releasedInstall {
-	r := &releasedInstall{t: t, home: must(os.MkdirTemp(suite.dir, "home"))(t), files: map[string]string{}}
+	r := &releasedInstall{t: t, home: t.TempDir(), files: map[string]string{}}
 	localize := strings.NewReplacer(
 		"/home/dev", r.home,
 		"127.0.0.1:18789", gatewayAddr,
@@ -99,7 +99,7 @@ func TestTheFirstVersionsStateAndServicesStillWork(t *testing.T) {
 		"relayed": {"eff7fdafdde9f1a36f8c3c6062fb965e963d9c3ced5f5d41e38a12fb7393a072", "XBB5OQLN7D2KJWB5EZRWXXV2EK", "build-box", reads},
 	} {
 		t.Run(recording, func(t *testing.T) {
-			ctx, cancel := context.WithTimeout(t.Context(), proc.Patience)
+			ctx, cancel := context.WithTimeout(t.Context(), proc.Timeout)
 			defer cancel()
 			gateway := gatewaytest.New(gatewaytest.Options{ManualApproval: true})
 			defer gateway.Close()

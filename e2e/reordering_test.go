@@ -57,7 +57,8 @@ func TestNothingIsLostThroughAReorderingGateway(t *testing.T) {
 func insist[T any](t *testing.T, call func() (T, error)) (result T) {
 	t.Helper()
 	eventually(t, func() (err error) {
-		if result, err = call(); err != nil && strings.Contains(err.Error(), "timed out") {
+		result, err = call()
+		if err != nil && strings.Contains(err.Error(), "timed out") {
 			t.Fatal(err)
 		}
 		return err

@@ -97,7 +97,8 @@ func (d *desk) terminalPid() int {
 	d.t.Helper()
 	var pids []int
 	eventually(d.t, func() error { // a command that Codex has forked looks like Codex for a moment
-		if pids = d.terminalPids(); len(pids) != 1 {
+		pids = d.terminalPids()
+		if len(pids) != 1 {
 			return fmt.Errorf("want one Codex terminal, have %v", pids)
 		}
 		return nil

@@ -42,7 +42,11 @@ func TestParseAddress(t *testing.T) {
 		"gw:1":                                                   "looks like",
 	} {
 		address, err := relay.ParseAddress(text)
-		if err == nil && address.String() != want || err != nil && !strings.Contains(err.Error(), want) {
+		matches := address.String() == want
+		if err != nil {
+			matches = strings.Contains(err.Error(), want)
+		}
+		if !matches {
 			t.Errorf("%q: got %v, %v; want %q", text, address, err, want)
 		}
 	}
@@ -174,7 +178,8 @@ func TestARefusedNodeGetsNoSecondMessageThrough(t *testing.T) {
 	go func() { _ = s.Close(1008, "") }()
 	for kind := mux.Ready; kind != mux.Closed; {
 		var err error
-		if kind, _, err = mux.ReadPlain(conn, 1000); err != nil || kind == mux.Admitted {
+		kind, _, err = mux.ReadPlain(conn, 1000)
+		if err != nil || kind == mux.Admitted {
 			t.Fatalf("got kind %d, %v", kind, err)
 		}
 	}

@@ -43,7 +43,8 @@ func relayProcess(t *testing.T, gatewayURL string) (address relay.Address, peakM
 	}
 	t.Cleanup(func() { _ = cmd.Wait() })
 	line, _ := bufio.NewReader(stdout).ReadString('\n')
-	if address, err = relay.ParseAddress(line); err != nil {
+	address, err = relay.ParseAddress(line)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return address, func() int {

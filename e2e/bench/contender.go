@@ -75,7 +75,8 @@ func (b *bench) compare(ctx context.Context, home *large.Home, title string, row
 	}
 	contenders, stock := []*contender{ours}, &contender{}
 	if !b.oursOnly {
-		if stock, err = b.stock(ctx, home); err != nil {
+		stock, err = b.stock(ctx, home)
+		if err != nil {
 			return err
 		}
 		contenders = []*contender{stock, ours}
@@ -106,18 +107,20 @@ func (c *contender) serve(ctx context.Context, gateway *gatewaytest.Gateway, add
 		return err
 	}
 	s := &session{contender: c, started: time.Now()}
-	if s.process, err = proc.Start(c.command(ctx, target.Port, gatewaytest.Secret)); err != nil {
+	s.process, err = proc.Start(c.command(ctx, target.Port, gatewaytest.Secret))
+	if err != nil {
 		return err
 	}
 	defer s.process.Stop() //nolint:errcheck // how a node exits is not measured
 	var cancel context.CancelFunc
-	s.ctx, cancel = context.WithTimeout(ctx, 3*proc.Patience)
+	s.ctx, cancel = context.WithTimeout(ctx, 3*proc.Timeout)
 	defer cancel()
 	go func() {
 		<-s.process.Done()
 		cancel()
 	}()
-	if s.link, err = gateway.Next(s.ctx); err == nil {
+	s.link, err = gateway.Next(s.ctx)
+	if err == nil {
 		err = work(s)
 	}
 	if faults := gateway.Faults(); err == nil && len(faults) > 0 {

@@ -37,7 +37,7 @@ func (b *bench) throughGateway(ctx context.Context, home *large.Home) error {
 	defer gateway.Kill()
 	rows := []*measure{sidebarList, sidebarSmallRead, sidebarLegacy, sidebarPaginated, sidebarOpenNewest, sidebarOpenDeep, sidebarEcho}
 	return b.compare(ctx, home, "Through the real Gateway", rows, func(c *contender) error {
-		ctx, cancel := context.WithTimeout(ctx, 3*proc.Patience)
+		ctx, cancel := context.WithTimeout(ctx, 3*proc.Timeout)
 		defer cancel()
 		operator, err := gateway.Operator(ctx)
 		if err != nil {
@@ -87,7 +87,8 @@ func (s *sidebar) connect(operator *openclaw.Operator) error {
 	if err != nil {
 		return err
 	}
-	if s.host, err = operator.Host(s.ctx, s.name); err != nil {
+	s.host, err = operator.Host(s.ctx, s.name)
+	if err != nil {
 		return err
 	}
 	return errors.Join(s.list(), s.read(s.home.Listed[len(s.home.Listed)-1], large.SmallReply))
@@ -164,7 +165,8 @@ func expect(terminal *openclaw.Terminal, text string) error {
 	var seen []byte
 	for part := make([]byte, 4096); !bytes.Contains(seen, []byte(text)); {
 		n, err := terminal.Read(part)
-		if seen = append(seen, part[:n]...); err != nil {
+		seen = append(seen, part[:n]...)
+		if err != nil {
 			return fmt.Errorf("the terminal printed %q, without %q: %w", seen, text, err)
 		}
 	}

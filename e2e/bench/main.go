@@ -83,13 +83,16 @@ func main() {
 // install runs twice: with the network, and then without, to find what the first run left.
 func (b *bench) install() (err error) {
 	ctx := context.Background()
-	if b.cache, err = peers.Open(ctx, os.Stderr); err != nil {
+	b.cache, err = peers.Open(ctx, os.Stderr)
+	if err != nil {
 		return err
 	}
-	if b.openclaw, err = openclaw.Download(ctx, b.cache, peers.GatewayVersion); err != nil {
+	b.openclaw, err = openclaw.Download(ctx, b.cache, peers.GatewayVersion)
+	if err != nil {
 		return err
 	}
-	if b.codex, err = b.cache.Codex(ctx, peers.CodexVersion); err != nil {
+	b.codex, err = b.cache.Codex(ctx, peers.CodexVersion)
+	if err != nil {
 		return err
 	}
 	return node.DownloadModules(ctx)
@@ -103,7 +106,8 @@ func (b *bench) run(ctx context.Context) (err error) {
 	if err := b.install(); err != nil {
 		return err
 	}
-	if b.dir, err = os.MkdirTemp("", "bench"); err != nil {
+	b.dir, err = os.MkdirTemp("", "bench")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
@@ -112,7 +116,8 @@ func (b *bench) run(ctx context.Context) (err error) {
 	if err := errors.Join(os.Setenv("CGO_ENABLED", "0"), os.Setenv("GOFLAGS", releaseFlags), writeTerminalProgram(b.dir)); err != nil {
 		return err
 	}
-	if b.binary, err = node.Build(ctx, b.dir); err != nil {
+	b.binary, err = node.Build(ctx, b.dir)
+	if err != nil {
 		return err
 	}
 	home, err := large.Usual.Open(ctx, b.cache, b.codex)

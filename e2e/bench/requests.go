@@ -77,7 +77,8 @@ func (s *session) walk() (total time.Duration, err error) {
 		if err != nil {
 			return 0, err
 		}
-		if all, total, p.Cursor = append(all, ids...), total+took, next; next == "" {
+		all, total, p.Cursor = append(all, ids...), total+took, next
+		if next == "" {
 			return total, sameThreads(all, s.home.Listed)
 		}
 	}
@@ -101,7 +102,8 @@ func (s *session) transcript(thread, cursor string, texts ...string) (next strin
 		} `json:"items"`
 		NextCursor string `json:"nextCursor"`
 	}
-	if took, err = s.ask(readCommand, params{ThreadID: thread, Cursor: cursor, Limit: 20}, &page); err != nil {
+	took, err = s.ask(readCommand, params{ThreadID: thread, Cursor: cursor, Limit: 20}, &page)
+	if err != nil {
 		return "", 0, err
 	}
 	for _, item := range page.Items {
@@ -139,7 +141,8 @@ func (s *session) turns(thread large.Long, n int, cursor string) (next string, t
 		} `json:"data"`
 		NextCursor string `json:"nextCursor"`
 	}
-	if took, err = s.ask(turnsCommand, params{ThreadID: thread.ID, Cursor: cursor, Limit: pageTurns}, &page); err != nil {
+	took, err = s.ask(turnsCommand, params{ThreadID: thread.ID, Cursor: cursor, Limit: pageTurns}, &page)
+	if err != nil {
 		return "", 0, err
 	}
 	if len(page.Data) != pageTurns {

@@ -114,7 +114,8 @@ func (s *session) print(thread string, file output) (took time.Duration, err err
 		sent := time.Now()
 		terminal.Input(file.name + "\n")
 		seen, err := terminal.Shows(s.ctx, endMark)
-		if took = seen.At.Sub(sent); err == nil && !bytes.HasSuffix(seen.Output, file.text()) {
+		took = seen.At.Sub(sent)
+		if err == nil && !bytes.HasSuffix(seen.Output, file.text()) {
 			err = fmt.Errorf("the %d bytes of output differ from the %d printed", len(seen.Output), len(file.text()))
 		}
 		return err

@@ -31,7 +31,7 @@ type Tab struct {
 // Start starts Chromium, found on PATH, with a new profile. Closing the tab ends it.
 func Start(ctx context.Context) (*Tab, error) {
 	ctx, stop := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.DisableGPU, chromedp.StartTimeout(proc.Patience),
+		chromedp.DisableGPU, chromedp.StartTimeout(proc.Timeout),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("force-prefers-reduced-motion", true), // animations cost a core when there is no GPU
 	)...)

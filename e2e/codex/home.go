@@ -55,7 +55,8 @@ func NewHome(program peers.Codex, userDir string, options Options) (*Home, error
 	}
 	h.Model = startModel()
 	var err error
-	if h.Project, err = h.AddProject("project"); err != nil {
+	h.Project, err = h.AddProject("project")
+	if err != nil {
 		h.Close()
 		return nil, err
 	}

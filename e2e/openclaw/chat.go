@@ -41,7 +41,8 @@ func (o *Operator) Chat(ctx context.Context, sessionKey, message string) (string
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		for _, last = range o.chats {
-			if last.RunID == run && (last.State == "final" || last.State == "error") {
+			ended := last.State == "final" || last.State == "error"
+			if last.RunID == run && ended {
 				return nil
 			}
 		}

@@ -55,7 +55,8 @@ func (i *Install) StartGateway(ctx context.Context, dir string, options Options)
 		return nil, err
 	}
 	g := &Gateway{Port: port, Token: rand.Text(), options: options}
-	if g.profile, err = i.newProfile(ctx, dir, config{Port: port, Token: g.Token, Options: options}); err != nil {
+	g.profile, err = i.newProfile(ctx, dir, config{Port: port, Token: g.Token, Options: options})
+	if err != nil {
 		return nil, err
 	}
 	if err := g.Start(ctx); err != nil {

@@ -116,7 +116,8 @@ func (h *Host) Transcript(ctx context.Context, thread string, limit int) ([]Item
 			return nil, err
 		}
 		items = append(items, page.Items...)
-		if cursor = page.NextCursor; cursor == "" {
+		cursor = page.NextCursor
+		if cursor == "" {
 			slices.Reverse(items)
 			return items, nil
 		}

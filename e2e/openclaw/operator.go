@@ -94,7 +94,7 @@ func (o *Operator) Call(ctx context.Context, method string, params Params, resul
 }
 
 func (o *Operator) call(ctx context.Context, method string, params Params) (jsontext.Value, error) {
-	ctx, cancel := context.WithTimeout(ctx, proc.Patience)
+	ctx, cancel := context.WithTimeout(ctx, proc.Timeout)
 	defer cancel()
 
 	reply := make(chan frame, 1)
@@ -129,7 +129,8 @@ func (o *Operator) read(ctx context.Context) {
 	defer close(o.done)
 	for o.err == nil {
 		var data []byte
-		if _, data, o.err = o.socket.Read(ctx); o.err == nil {
+		_, data, o.err = o.socket.Read(ctx)
+		if o.err == nil {
 			o.err = o.receive(data)
 		}
 	}

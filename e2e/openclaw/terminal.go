@@ -133,7 +133,7 @@ func (t *Terminal) Cancel(ctx context.Context) error {
 
 // Wait returns how the terminal ended.
 func (t *Terminal) Wait(ctx context.Context) (Exit, error) {
-	ctx, cancel := context.WithTimeout(ctx, proc.Patience)
+	ctx, cancel := context.WithTimeout(ctx, proc.Timeout)
 	defer cancel()
 	select {
 	case <-t.exited:

@@ -45,7 +45,8 @@ func Open(ctx context.Context, progress io.Writer) (*Cache, error) {
 		return nil, err
 	}
 	c := &Cache{Dir: dir, progress: progress}
-	if c.nodeBin, err = c.findNode(ctx); err != nil {
+	c.nodeBin, err = c.findNode(ctx)
+	if err != nil {
 		return nil, err
 	}
 	return c, nil

@@ -41,7 +41,16 @@ func newEnough(version string) bool {
 	var major, minor int
 	_, err := fmt.Sscanf(version, "v%d.%d", &major, &minor)
 	// OpenClaw's own range: it skips 25, and 26.0.
-	return err == nil && (major == nodeMajor && minor >= nodeMinor || major == 26 && minor >= 1 || major > 26)
+	switch {
+	case err != nil:
+		return false
+	case major == nodeMajor:
+		return minor >= nodeMinor
+	case major == 26:
+		return minor >= 1
+	default:
+		return major > 26
+	}
 }
 
 // path is a PATH with the given folders, then Node.js, then rest.

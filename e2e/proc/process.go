@@ -96,7 +96,8 @@ func (p *Process) WaitLog(ctx context.Context, pattern string) ([]string, error)
 	expression := regexp.MustCompile(pattern)
 	var match []string
 	err := p.Until(ctx, func() error {
-		if match = expression.FindStringSubmatch(p.Log()); match == nil {
+		match = expression.FindStringSubmatch(p.Log())
+		if match == nil {
 			return fmt.Errorf("nothing printed matches %q", pattern)
 		}
 		return nil

@@ -7,19 +7,19 @@ import (
 )
 
 const (
-	// Patience is the longest that anything is waited for. It is far above what a
+	// Timeout is the longest that anything is waited for. It is far above what a
 	// quiet machine needs, so that a busy one is slow rather than failing.
-	Patience = 3 * time.Minute
+	Timeout = 3 * time.Minute
 
 	// Polling starts briskly and backs off, since a check may cost the Gateway a request.
 	firstPoll   = 5 * time.Millisecond
 	slowestPoll = 250 * time.Millisecond
 )
 
-// Until calls check until it returns nil. When ctx ends or Patience runs out,
+// Until calls check until it returns nil. When ctx ends or Timeout runs out,
 // the error says what check last complained of.
 func Until(ctx context.Context, check func() error) error {
-	ctx, cancel := context.WithTimeout(ctx, Patience)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	for pause := firstPoll; ; pause = min(pause*3/2, slowestPoll) {
 		ended := ctx.Err() != nil // read first, so that one check follows the ending

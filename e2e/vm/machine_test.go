@@ -115,7 +115,8 @@ func (m *machine) reboot(t *testing.T) {
 func (m *machine) serving(t *testing.T, name string) (host *openclaw.Host, thread string) {
 	t.Helper()
 	check(t, m.qemu.Until(t.Context(), func() (err error) {
-		if host, err = m.operator.Host(t.Context(), name); err != nil {
+		host, err = m.operator.Host(t.Context(), name)
+		if err != nil {
 			return err
 		}
 		listing, err := host.List(t.Context(), nil)

@@ -135,7 +135,8 @@ func (m *machine) stop(t *testing.T) {
 		want := fmt.Sprintf("started[%s resume /home/%[1]s/%s/codex-home]", user, awkwardFolder)
 		for screen, seen := bufio.NewReader(terminal), ""; !strings.Contains(seen, "started["); {
 			more, err := screen.ReadString(']')
-			if seen += more; err != nil || strings.Contains(seen, "started[") {
+			seen += more
+			if err != nil || strings.Contains(seen, "started[") {
 				contains(t, seen, want)
 				check(t, err)
 			}

@@ -100,7 +100,8 @@ func (p prefix) testGateway(t *testing.T) {
 	screen := bufio.NewReader(terminal)
 	for seen := ""; !strings.Contains(seen, "args[resume,"+thread+"]"); {
 		more, err := screen.ReadString(']')
-		if seen += more; err != nil {
+		seen += more
+		if err != nil {
 			t.Fatalf("the terminal ended after %q", seen)
 		}
 	}

@@ -108,7 +108,7 @@ func TestKeystrokesPassAFullWindow(t *testing.T) {
 	}
 }
 
-// Each stream in turn takes all that it may, and none is ever read.
+// One stream after another takes all that it may, and none is ever read.
 func TestStreamsThatAreNotReadStopNoOtherAndStayWithinThePeersLimit(t *testing.T) {
 	p := newPacer(func() {})
 	defer p.stallTimer.Stop()

@@ -28,8 +28,12 @@ func TestTheCertificateIsMadeOnce(t *testing.T) {
 	}
 	entries, _ := os.ReadDir(dir)
 	info, err := os.Stat(filepath.Join(dir, CertificateFile))
-	if err != nil || len(entries) != 1 || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
-		t.Errorf("the folder holds %v; %v, %v", entries, info, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	private := runtime.GOOS == "windows" || info.Mode().Perm() == 0o600
+	if len(entries) != 1 || !private {
+		t.Errorf("the folder holds %v; the mode is %v", entries, info.Mode())
 	}
 }
 

@@ -153,7 +153,8 @@ func codexList(server *codex.AppServer) (ids []string, err error) {
 		for _, thread := range page.Data {
 			ids = append(ids, thread.ID)
 		}
-		if params["cursor"] = page.NextCursor; page.NextCursor == "" {
+		params["cursor"] = page.NextCursor
+		if page.NextCursor == "" {
 			return ids, nil
 		}
 	}

@@ -76,7 +76,8 @@ func (r rowPattern) insertCopy(v variation, rolloutPath string) error {
 	for i, column := range r.columns {
 		switch value := r.values[i].(type) {
 		case pattern:
-			if values[i] = value.copy(v); column == "rollout_path" {
+			values[i] = value.copy(v)
+			if column == "rollout_path" {
 				values[i] = rolloutPath
 			}
 		case int64:

@@ -83,7 +83,8 @@ func (b *builder) takePattern(state, history transaction, id string) (threadPatt
 		return threadPattern{}, err
 	}
 	t := threadPattern{id: newPattern(id), name: newPattern(filepath.Base(path)), rollout: newPattern(string(text)), written: time.Now()}
-	if t.rows, err = state.take("threads", "id", id); err != nil {
+	t.rows, err = state.take("threads", "id", id)
+	if err != nil {
 		return threadPattern{}, err
 	}
 	for _, table := range historyTables {
