@@ -3,7 +3,6 @@ package request
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -104,9 +103,6 @@ func (p *Permit) Run(ctx context.Context, handler func()) error {
 	if err := p.acquire(ctx, p.limiter.largePage); err != nil {
 		return err
 	}
-	// The page before is garbage now. Left to its own pace, the collector would let
-	// a run of large pages pile up several deep.
-	runtime.GC()
 	handler()
 	return nil
 }
