@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/nodecmd/request"
 	"codex-node/store/storetest"
 )
 
@@ -197,4 +198,26 @@ func TestCancelledRequestsSaySo(t *testing.T) {
 		}
 	}
 	c.wantListed(id)
+}
+
+func TestOnlyALargePageWaitsForAnother(t *testing.T) {
+	home := storetest.New(t)
+	large := home.Add(storetest.Thread{Turns: []storetest.Turn{{Reply: strings.Repeat("x", 3<<20)}}}).ID
+	small := home.Add(storetest.Thread{}).ID
+	c, limiter := open(t, home.Dir), request.NewLimiter()
+	admit := func() *request.Permit {
+		permit, err := limiter.Admit("read", request.Limit{Running: 2}, 0)
+		check(t, err)
+		t.Cleanup(permit.Release)
+		return permit
+	}
+	check(t, admit().Reserve(pageLimit))
+	permit := admit()
+	for _, do := range []func(context.Context, []byte, *request.Permit) (jsontext.Value, error){c.Catalog.ListTurns, c.Catalog.ReadTranscript} {
+		_, err := do(t.Context(), params{"threadId": small}.encode(t), permit)
+		check(t, err)
+		if _, err := do(t.Context(), params{"threadId": large}.encode(t), permit); err == nil || !strings.Contains(err.Error(), "another large page") {
+			t.Errorf("a second large page gave %v", err)
+		}
+	}
 }

@@ -115,7 +115,7 @@ func (p *TranscriptPage) readEntry(ctx context.Context, h *history.History, entr
 		unended := turn.StartedAt != nil && turn.CompletedAt == nil
 		return render.EndingItem(cutID(turn.ID), turn.Status, turn.Error, unended), nil
 	}
-	if err := permit.Reserve(int64(p.size)+entry.Item.Size()); err != nil {
+	if err := permit.Reserve(int64(p.size) + entry.Item.Size()); err != nil {
 		return nil, err
 	}
 	return h.ReadItem(ctx, *entry.Item)

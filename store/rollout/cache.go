@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"runtime/debug"
 	"sync"
 	"time"
 
@@ -22,9 +21,6 @@ const (
 	// idleTimeout is how long an index is kept after its last use. Making it again
 	// takes about a tenth of a second for each GiB.
 	idleTimeout = time.Minute
-	// releaseThreshold is how many bytes must expire for the memory to be handed back
-	// to the system. An idle Go process would hold on to it for many minutes.
-	releaseThreshold = 1 << 20
 )
 
 // A Cache keeps the indexes of the rollouts that were read lately, in memory only.
@@ -163,14 +159,9 @@ func (c *Cache) drop(e *cacheEntry) {
 
 // expire drops the entry of a file that has not been read for idleTimeout.
 func (c *Cache) expire(path string) {
-	var freed int64
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	if e := c.entries[path]; e != nil {
-		freed = e.memory
 		c.drop(e)
-	}
-	c.mu.Unlock()
-	if freed >= releaseThreshold {
-		debug.FreeOSMemory()
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"codex-node/store/rollout/internal/record"
 )
 
-// legacyState is where the replay of a legacy rollout stands.
+// legacyState is where the reading of a legacy rollout stands.
 type legacyState struct {
 	// open says that the last turn takes further items.
 	open bool

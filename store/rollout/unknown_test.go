@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"codex-node/store/rawjson"
+	"codex-node/store/rollout/internal/item"
 )
 
 // wordFields hold one of a set of words, which a newer Codex may add to.
@@ -56,14 +57,11 @@ var implicitID = regexp.MustCompile(`^rollout-\d+$`)
 func essence(turns []fullTurn) (described []string) {
 	for _, turn := range turns {
 		described = append(described, fmt.Sprint("turn ", implicitID.ReplaceAllString(turn.ID, "implicit"), " ", turn.Status))
-		for _, item := range turn.Items {
-			content := rawjson.Value(item.JSON)
-			said := content.Get("text").Text()
-			for part := range content.Get("content").Elements() {
-				said += part.Get("text").Text()
-			}
-			id, _, _ := strings.Cut(item.ID, "record-")
-			described = append(described, fmt.Sprint(item.Type, " ", id, " ", said))
+		for _, it := range turn.Items {
+			content := rawjson.Value(it.JSON)
+			said := content.Get("text").Text() + item.JoinText(content.Get("content"), "")
+			id, _, _ := strings.Cut(it.ID, "record-")
+			described = append(described, fmt.Sprint(it.Type, " ", id, " ", said))
 		}
 	}
 	return described

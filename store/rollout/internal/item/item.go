@@ -13,6 +13,14 @@ func start(itemType string, id rawjson.Value) *rawjson.Builder {
 	return new(rawjson.Builder).Grow(usualSize).Text("type", itemType).Raw("id", id)
 }
 
+// ownID returns the id that a record gives its item, or else the fallback.
+func ownID(recorded, fallback rawjson.Value) rawjson.Value {
+	if recorded.IsString() {
+		return recorded
+	}
+	return fallback
+}
+
 // Build returns the item that Codex shows for the given records, oldest first.
 // They are the parts of one run of reasoning, or else states of one item, of which
 // the last counts. id is used unless the item has its own.
@@ -63,23 +71,23 @@ func fromEvent(id rawjson.Value, r record.Record) *rawjson.Builder {
 	case record.UserMessage:
 		return start("userMessage", id).Copy(p, "client_id").Raw("content", userContent(p))
 	case record.AgentMessage:
-		return agentMessage(p.Get("moderation").Get("item_id").Or(id), p.Get("message"), p)
+		return agentMessage(ownID(p.Get("moderation").Get("item_id"), id), p.Get("message"), p)
 	case record.Message:
-		return start("hookPrompt", p.Get("id").Or(id)).Raw("fragments", HookFragments(p))
+		return start("hookPrompt", ownID(p.Get("id"), id)).Raw("fragments", HookFragments(p))
 	case record.PatchEnd:
-		return fileChange(p.Get("call_id").Or(id), p)
+		return fileChange(ownID(p.Get("call_id"), id), p)
 	case record.MCPEnd:
-		return mcpEvent(p.Get("call_id").Or(id), p)
+		return mcpEvent(ownID(p.Get("call_id"), id), p)
 	case record.WebSearchEnd:
-		return webSearch(p.Get("call_id").Or(id), p.Get("query"), p)
+		return webSearch(ownID(p.Get("call_id"), id), p.Get("query"), p)
 	case record.ImageEnd:
-		return imageGeneration(p.Get("call_id").Or(id), p)
+		return imageGeneration(ownID(p.Get("call_id"), id), p)
 	case record.SubAgentActivity:
-		return subAgentActivity(p.Get("event_id").Or(id), p)
+		return subAgentActivity(ownID(p.Get("event_id"), id), p)
 	case record.ReviewEntered:
-		return enteredReview(p.Get("item_id").Or(id), p)
+		return enteredReview(ownID(p.Get("item_id"), id), p)
 	case record.ReviewExited:
-		return exitedReview(p.Get("item_id").Or(id), p)
+		return exitedReview(ownID(p.Get("item_id"), id), p)
 	default:
 		return start("contextCompaction", id)
 	}
@@ -96,7 +104,7 @@ func TypeOf(carried rawjson.Object) string {
 
 // completed builds the item that an item_completed event carries.
 func completed(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
-	id = p.Get("id").Or(id)
+	id = ownID(p.Get("id"), id)
 	switch TypeOf(p) {
 	case "UserMessage":
 		return start("userMessage", id).Copy(p, "client_id").Raw("content", p.Get("content").Map(userInput))

@@ -128,12 +128,12 @@ func JoinText(parts rawjson.Value, separator string) string {
 func reasoning(id rawjson.Value, records []record.Record) *rawjson.Builder {
 	var summary, content []rawjson.Value
 	for _, r := range records {
-		switch r.Kind {
-		case record.Reasoning:
-			summary = append(summary, r.Get("text"))
-		case record.RawReasoning:
-			content = append(content, r.Get("text"))
-		default:
+		switch text := r.Get("text"); {
+		case !text.IsString():
+		case r.Kind == record.Reasoning:
+			summary = append(summary, text)
+		case r.Kind == record.RawReasoning:
+			content = append(content, text)
 		}
 	}
 	return start("reasoning", id).Raw("summary", rawjson.Array(summary)).Raw("content", rawjson.Array(content))
