@@ -54,11 +54,12 @@ func StartRelay(conn net.Conn, receiver Receiver) (*Session, error) {
 
 func start(side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error), conn net.Conn, receiver Receiver) (*Session, error) {
 	s := &Session{
-		transport:   &transport{conn: conn},
 		receiver:    receiver,
 		streamSlots: semaphore.NewWeighted(maxStreams),
 		busy:        map[string]*outbound{},
 	}
+	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	s.transport = &transport{conn: conn, fail: s.Fail}
 	streams, err := side(s.transport, &yamux.Config{
 		AcceptBacklog:          maxStreams + 1, // so that accept sees the one too many
 		KeepAliveInterval:      stallTimeout,   // demanded, though keep-alives are off
@@ -67,10 +68,9 @@ func start(side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error),
 		LogOutput:              io.Discard,
 	})
 	if err != nil {
-		return nil, err
+		return nil, s.Fail(err)
 	}
 	s.streams = streams
-	s.ctx, s.cancel = context.WithCancelCause(context.Background())
 	s.pacer = newPacer(func() { _ = s.Fail(ErrStalled) })
 	s.running.Go(func() {
 		<-s.ctx.Done()

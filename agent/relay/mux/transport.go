@@ -26,6 +26,9 @@ const maxUnreadBytes = 8 << 20
 // stream and start a goroutine for every ping.
 type transport struct {
 	conn net.Conn
+	// fail is told of a read error before yamux is, whose streams would report
+	// only that they have ended.
+	fail func(cause error) error
 
 	unread   atomic.Int64 // bytes given to yamux and not yet read from a stream
 	buffer   [yamuxHeaderBytes]byte
@@ -45,7 +48,7 @@ func yamuxBodyLength(header []byte) uint32 {
 func (t *transport) Read(p []byte) (int, error) {
 	if len(t.header) == 0 && t.bodyLeft == 0 {
 		if err := t.readHeader(); err != nil {
-			return 0, err
+			return 0, t.fail(err)
 		}
 	}
 	if len(t.header) > 0 {

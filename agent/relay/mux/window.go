@@ -13,11 +13,6 @@ const (
 	// maxWindowBytes fills 200 Mbit/s at a 40 ms round trip.
 	maxWindowBytes = 1 << 20
 
-	// usefulRoundTrips is how many round trips' worth of bytes it takes to fill a
-	// link and to find out quickly whether it is faster. On a short, fast link
-	// more than that would only wait in the peer's memory.
-	usefulRoundTrips = 3
-
 	// measurementLife is how long a measurement is believed; laptops move.
 	measurementLife = 10 * time.Second
 )
@@ -48,8 +43,7 @@ func (w *window) measure(p piece, now time.Time) {
 	// fast. A window scaled from this can fall short but never overshoot.
 	allowed := w.roundTrip + max(queueDelay, w.roundTrip)
 	rate := float64(p.inFlight) / took.Seconds()
-	useful := max(rate*usefulRoundTrips*w.roundTrip.Seconds(), initialWindowBytes)
-	proven := int(min(rate*allowed.Seconds(), useful, maxWindowBytes))
+	proven := int(min(rate*allowed.Seconds(), maxWindowBytes))
 	proven = max(proven, minPieceBytes)
 	switch {
 	case proven >= w.bytes:
