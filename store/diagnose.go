@@ -20,8 +20,8 @@ type Diagnosis struct {
 	Dir string
 	// ChosenBy names the setting that moved the databases out of Dir, if any.
 	ChosenBy string
-	// State and History have no Path if there is no telling where they are.
-	State, History Database
+	// State has no Path if there is no telling where it is.
+	State Database
 	// Ignored holds databases that Codex does not use: of a lower number, or
 	// left in the home after a move.
 	Ignored []string
@@ -49,7 +49,7 @@ type Database struct {
 	Schema int
 }
 
-// Diagnose checks the home's settings and databases.
+// Diagnose checks the home's settings and state database.
 func (h *Home) Diagnose(ctx context.Context) Diagnosis {
 	d := Diagnosis{Dir: h.Dir}
 	if _, err := os.ReadDir(h.Dir); err != nil {
@@ -66,7 +66,6 @@ func (h *Home) Diagnose(ctx context.Context) Diagnosis {
 	}
 	d.ChosenBy = config.ChosenBy
 	d.State = d.inspect(ctx, h.state, filepath.Join(config.DatabaseDir, stateFile))
-	d.History = d.inspect(ctx, h.history, filepath.Join(config.DatabaseDir, historyFile))
 	d.findUnused(config.DatabaseDir, true)
 	if config.DatabaseDir != h.Dir {
 		d.findUnused(h.Dir, false)
@@ -93,29 +92,24 @@ func (d *Diagnosis) inspect(ctx context.Context, file *sqlite.File, path string)
 // findUnused notes the databases in dir that are not the ones read. chosen says
 // that dir is where Codex keeps its databases.
 func (d *Diagnosis) findUnused(dir string, chosen bool) {
+	ours, _ := stateNumber(stateFile)
 	entries, _ := os.ReadDir(dir) // inspect has reported any fault
 	for _, entry := range entries {
-		kind, number := splitDatabaseName(entry.Name())
-		for _, name := range [...]string{stateFile, historyFile} {
-			ourKind, ourNumber := splitDatabaseName(name)
-			switch {
-			case kind != ourKind:
-			case chosen && number > ourNumber:
-				d.Newer = append(d.Newer, filepath.Join(dir, entry.Name()))
-			case !chosen || number < ourNumber:
-				d.Ignored = append(d.Ignored, filepath.Join(dir, entry.Name()))
-			}
+		number, isState := stateNumber(entry.Name())
+		switch {
+		case !isState:
+		case chosen && number > ours:
+			d.Newer = append(d.Newer, filepath.Join(dir, entry.Name()))
+		case !chosen || number < ours:
+			d.Ignored = append(d.Ignored, filepath.Join(dir, entry.Name()))
 		}
 	}
 }
 
-// splitDatabaseName takes apart <kind>_<number>.sqlite.
-func splitDatabaseName(name string) (kind string, number int) {
-	stem, ok := strings.CutSuffix(name, ".sqlite")
-	at := strings.LastIndexByte(stem, '_')
-	number, err := strconv.Atoi(stem[at+1:])
-	if !ok || at < 0 || err != nil {
-		return "", 0
-	}
-	return stem[:at], number
+// stateNumber takes the N from state_N.sqlite.
+func stateNumber(name string) (int, bool) {
+	rest, isState := strings.CutPrefix(name, "state_")
+	digits, isDatabase := strings.CutSuffix(rest, ".sqlite")
+	number, err := strconv.Atoi(digits)
+	return number, isState && isDatabase && err == nil
 }

@@ -1,5 +1,5 @@
 // Package store opens a Codex home for reading, and never writes to it. It knows
-// where things are: the settings, the two databases and the rollouts.
+// where things are: the settings, the state database and the rollouts.
 //
 // Its subpackages each do one job with a [Home]: threads lists them, history
 // reads one, and live tells who has it open. Each answer is checked against the
@@ -9,7 +9,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"path/filepath"
 
@@ -17,15 +16,14 @@ import (
 	"codex-node/store/stamp"
 )
 
-// What lies in a Codex home. The numbers are fixed in Codex's binaries, which
-// ignore any other file and migrate these in place.
+// What lies in a Codex home. The database's number is fixed in Codex's binaries,
+// which ignore a file with any other and migrate this one in place.
 const (
 	SessionsDir = "sessions"
 	ArchiveDir  = "archived_sessions"
 	LocksDir    = "thread-writer-locks"
 	NamesFile   = "session_index.jsonl"
 	stateFile   = "state_5.sqlite"
-	historyFile = "thread_history_1.sqlite"
 	configFile  = "config.toml"
 )
 
@@ -44,10 +42,10 @@ type Home struct {
 	Dir string
 	Log *slog.Logger
 
-	sqliteHome     string
-	config         *stamp.Cached[configValues]
-	state, history *sqlite.File
-	folders        folderCache
+	sqliteHome string
+	config     *stamp.Cached[configValues]
+	state      *sqlite.File
+	folders    folderCache
 }
 
 // Open never fails: a fault shows in each answer until it has cleared.
@@ -59,13 +57,12 @@ func Open(options Options) *Home {
 		sqliteHome: options.SQLiteHome,
 		config:     stamp.NewCached(filepath.Join(dir, configFile), parseConfig),
 		state:      sqlite.New("threads"),
-		history:    sqlite.New("thread_turns", "thread_items", "thread_history_projection_state"),
 	}
 }
 
-// Close releases the databases.
+// Close releases the database.
 func (h *Home) Close() error {
-	return errors.Join(h.state.Close(), h.history.Close())
+	return h.state.Close()
 }
 
 // Path returns where a file inside the home is. Such a file's name has slashes on every system.
@@ -76,9 +73,4 @@ func (h *Home) Path(file string) string {
 // StateDB looks at the database that holds a row for each thread.
 func (h *Home) StateDB(ctx context.Context, config Config) (sqlite.State, error) {
 	return h.state.Refresh(ctx, filepath.Join(config.DatabaseDir, stateFile))
-}
-
-// HistoryDB looks at the database in which Codex indexes paginated rollouts.
-func (h *Home) HistoryDB(ctx context.Context, config Config) (sqlite.State, error) {
-	return h.history.Refresh(ctx, filepath.Join(config.DatabaseDir, historyFile))
 }

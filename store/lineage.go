@@ -20,8 +20,8 @@ type Link struct {
 	RolloutID string
 	// File is "" when the rollout is lost.
 	File string
-	// The records with ordinals from Lower up to, and not including, Upper count.
-	Lower, Upper int64
+	// Upper is the first ordinal that does not count.
+	Upper int64
 }
 
 // Lineage returns the rollouts that make up a history, from file back to the
@@ -31,8 +31,7 @@ func (h *Home) Lineage(ctx context.Context, file string, header rollout.Header) 
 	links := []Link{{RolloutID: id, File: file, Upper: math.MaxInt64}}
 	for header.Base != nil {
 		base := header.Base
-		last := &links[len(links)-1]
-		last.Lower = base.EndOrdinal + 1
+		last := links[len(links)-1]
 		if slices.ContainsFunc(links, func(seen Link) bool { return seen.RolloutID == base.RolloutID }) {
 			break
 		}

@@ -55,10 +55,8 @@ func (d *Doctor) checkDatabases(found store.Diagnosis) {
 	if found.ChosenBy != "" {
 		chosen = ", chosen by " + found.ChosenBy
 	}
-	for _, db := range []store.Database{found.State, found.History} {
-		if db.Exists && db.Schema > 0 {
-			d.pass("database", "%s, schema %d%s", db.Path, db.Schema, chosen)
-		}
+	if db := found.State; db.Exists && db.Schema > 0 {
+		d.pass("database", "%s, schema %d%s", db.Path, db.Schema, chosen)
 	}
 	if found.State.Path != "" && !found.State.Exists && len(found.Faults) == 0 {
 		d.warn("database", "run Codex once, or check sqlite_home and CODEX_SQLITE_HOME",

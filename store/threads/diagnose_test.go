@@ -25,7 +25,6 @@ func TestDiagnose(t *testing.T) {
 	want := store.Diagnosis{
 		Dir:     dir,
 		State:   store.Database{Path: in("state_5.sqlite"), Exists: true, Schema: store.NewestKnownSchema},
-		History: store.Database{Path: in("thread_history_1.sqlite"), Exists: true, Schema: got.History.Schema},
 		Ignored: []string{in("state_4.sqlite")}, Newer: []string{in("state_6.sqlite")},
 		Listed: 58, RowsWithoutFiles: 2,
 	}
@@ -35,7 +34,7 @@ func TestDiagnose(t *testing.T) {
 }
 
 func TestDiagnoseFaults(t *testing.T) {
-	for name, want := range map[string]error{"state_5.sqlite": sqlite.ErrDamaged, "thread_history_1.sqlite": sqlite.ErrDamaged, "config.toml": store.ErrConfig} {
+	for name, want := range map[string]error{"state_5.sqlite": sqlite.ErrDamaged, "config.toml": store.ErrConfig} {
 		dir := t.TempDir()
 		check(t, os.WriteFile(filepath.Join(dir, name), []byte(strings.Repeat("sqlite_home ", 100)), 0o600))
 		if faults := open(t, dir).Diagnose(t.Context()).Faults; len(faults) != 1 || !errors.Is(faults[0], want) {
