@@ -6,19 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"codex-node/store/paths"
+	"codex-node/store/stamp"
 	"codex-node/store/text"
 )
 
 const defaultProvider = "openai"
 
 // ErrConfig means that there is no telling where Codex keeps its databases.
-var ErrConfig = errors.New("cannot read sqlite_home from " + configFile)
+var ErrConfig = errors.New("cannot read sqlite_home from Codex's settings")
 
 // Config is what Codex's settings mean for a reader of its home.
 type Config struct {
@@ -38,6 +41,31 @@ type configValues struct {
 	fault error
 }
 
+// newConfigFiles returns Codex's settings files. Each overrides those after it.
+func newConfigFiles(home, systemDir string) (files []*stamp.Cached[configValues]) {
+	systemDir = cmp.Or(systemDir, defaultSystemDir())
+	managedDir := systemDir
+	if runtime.GOOS == "windows" {
+		managedDir = home
+	}
+	for _, path := range []string{
+		filepath.Join(systemDir, "requirements.toml"),
+		filepath.Join(managedDir, "managed_config.toml"),
+		filepath.Join(home, "config.toml"),
+		filepath.Join(systemDir, "config.toml"),
+	} {
+		files = append(files, stamp.NewCached(path, parseConfig))
+	}
+	return files
+}
+
+func defaultSystemDir() string {
+	if runtime.GOOS == "windows" {
+		return filepath.Join(cmp.Or(os.Getenv("ProgramData"), `C:\ProgramData`), "OpenAI", "Codex")
+	}
+	return "/etc/codex"
+}
+
 func parseConfig(r io.Reader) (configValues, error) {
 	data, err := io.ReadAll(r)
 	if err != nil {
@@ -53,26 +81,40 @@ func parseConfig(r io.Reader) (configValues, error) {
 
 // Config reads Codex's settings as they are now.
 func (h *Home) Config() (Config, error) {
-	h.config.Refresh()
-	values, err := h.config.Get()
+	config, err := h.readConfig()
 	if err != nil {
 		return Config{}, fmt.Errorf("%w: %w", ErrConfig, err)
 	}
-	config := Config{DatabaseDir: h.Dir, Provider: cmp.Or(values.ModelProvider, defaultProvider)}
-	variable := strings.TrimSpace(h.sqliteHome)
-	switch {
-	case values.SQLiteHome != "":
-		config.ChosenBy = "sqlite_home in " + configFile
-		config.DatabaseDir, err = paths.ExpandHome(values.SQLiteHome)
-		if !filepath.IsAbs(config.DatabaseDir) {
-			config.DatabaseDir = filepath.Join(h.Dir, config.DatabaseDir)
+	config.DatabaseDir = cmp.Or(config.DatabaseDir, h.Dir)
+	config.Provider = cmp.Or(config.Provider, defaultProvider)
+	return config, nil
+}
+
+// readConfig leaves empty what no setting names.
+func (h *Home) readConfig() (config Config, err error) {
+	for _, file := range h.configFiles {
+		file.Refresh()
+		values, err := file.Get()
+		if err != nil {
+			return config, err
 		}
-	case variable != "":
+		config.Provider = cmp.Or(config.Provider, values.ModelProvider)
+		if config.DatabaseDir != "" || values.SQLiteHome == "" {
+			continue
+		}
+		dir, err := paths.ExpandHome(values.SQLiteHome)
+		if err != nil {
+			return config, err
+		}
+		if !filepath.IsAbs(dir) {
+			dir = filepath.Join(filepath.Dir(file.Path), dir)
+		}
+		config.DatabaseDir = filepath.Clean(dir)
+		config.ChosenBy = "sqlite_home in " + strings.TrimPrefix(file.Path, h.Path(""))
+	}
+	if variable := strings.TrimSpace(h.sqliteHome); config.DatabaseDir == "" && variable != "" {
 		config.ChosenBy = "CODEX_SQLITE_HOME"
 		config.DatabaseDir, err = paths.Absolute(variable)
 	}
-	if err != nil {
-		return Config{}, fmt.Errorf("%w: %w", ErrConfig, err)
-	}
-	return config, nil
+	return config, err
 }

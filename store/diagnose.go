@@ -61,8 +61,10 @@ func (h *Home) Diagnose(ctx context.Context) Diagnosis {
 		d.Faults = append(d.Faults, err)
 		return d
 	}
-	if values, _ := h.config.Get(); values.fault != nil {
-		d.Faults = append(d.Faults, fmt.Errorf("%s: %w", h.Path(configFile), values.fault))
+	for _, file := range h.configFiles {
+		if values, _ := file.Get(); values.fault != nil {
+			d.Faults = append(d.Faults, fmt.Errorf("%s: %w", file.Path, values.fault))
+		}
 	}
 	d.ChosenBy = config.ChosenBy
 	d.State = d.inspect(ctx, h.state, filepath.Join(config.DatabaseDir, stateFile))

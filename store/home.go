@@ -24,7 +24,6 @@ const (
 	LocksDir    = "thread-writer-locks"
 	NamesFile   = "session_index.jsonl"
 	stateFile   = "state_5.sqlite"
-	configFile  = "config.toml"
 )
 
 // Options says which home to read.
@@ -33,6 +32,8 @@ type Options struct {
 	Dir string
 	// SQLiteHome is CODEX_SQLITE_HOME as Codex sees it.
 	SQLiteHome string
+	// SystemDir holds the settings that Codex takes from the system. It defaults to /etc/codex, or its like on Windows.
+	SystemDir string
 	// Log may be nil.
 	Log *slog.Logger
 }
@@ -42,21 +43,21 @@ type Home struct {
 	Dir string
 	Log *slog.Logger
 
-	sqliteHome string
-	config     *stamp.Cached[configValues]
-	state      *sqlite.File
-	folders    folderCache
+	sqliteHome  string
+	configFiles []*stamp.Cached[configValues]
+	state       *sqlite.File
+	folders     folderCache
 }
 
 // Open never fails: a fault shows in each answer until it has cleared.
 func Open(options Options) *Home {
 	dir := filepath.Clean(options.Dir)
 	return &Home{
-		Dir:        dir,
-		Log:        cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
-		sqliteHome: options.SQLiteHome,
-		config:     stamp.NewCached(filepath.Join(dir, configFile), parseConfig),
-		state:      sqlite.New("threads"),
+		Dir:         dir,
+		Log:         cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
+		sqliteHome:  options.SQLiteHome,
+		configFiles: newConfigFiles(dir, options.SystemDir),
+		state:       sqlite.New("threads"),
 	}
 }
 

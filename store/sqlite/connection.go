@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	modernc "modernc.org/sqlite"
 )
@@ -52,23 +53,34 @@ func Optional[T int64 | string](r Row, i int) *T {
 type connection struct {
 	conn       driver.Conn
 	statements map[string]driver.Stmt
-	immutable  bool
+	ignoresWAL bool
 	// These are SQLite's counters as last seen.
 	dataVersion, schemaVersion int64
 }
 
-// connect opens path. In a folder that cannot be written SQLite cannot create
-// the WAL that it wants; as long as there is none, the main file is all there is.
-func connect(path string, withoutWAL bool) (*connection, error) {
+// connect opens path. In a folder that is full or read-only, SQLite cannot make the
+// files through which it reads a WAL. As long as the WAL is empty or absent, the
+// main file is all there is, and can be read without them.
+func connect(path string, walIsEmpty bool) (*connection, error) {
 	useOFDLocks()
 	c, err := dial(path, readOnly)
-	if err != nil && withoutWAL && errors.Is(classify(err), ErrUnreadable) {
-		if c, err = dial(path, readOnly+"&immutable=1"); err == nil {
-			c.immutable = true
-		}
+	if err == nil || !errors.Is(classify(err), ErrUnreadable) {
+		return c, err
 	}
-	return c, err
+	c, mainErr := dial(path, readOnly+"&immutable=1")
+	if mainErr != nil {
+		return nil, mainErr
+	}
+	if !walIsEmpty {
+		return nil, errors.Join(walError{err}, c.close())
+	}
+	c.ignoresWAL = true
+	return c, nil
 }
+
+// Without these locks, any close of the file elsewhere in this process would
+// drop SQLite's own. Only Linux has them.
+var useOFDLocks = sync.OnceFunc(func() { _, _ = modernc.OFDLocking(true) })
 
 // URI names a database file to the driver. Its query holds the options.
 func URI(path, query string) string {
@@ -119,18 +131,21 @@ func (c *connection) query(ctx context.Context, each func(Row), query string, ar
 	return ctx.Err()
 }
 
-func (c *connection) prepare(query string) (statement driver.Stmt, err error) {
-	if statement = c.statements[query]; statement == nil {
-		if statement, err = c.conn.Prepare(query); err == nil {
-			c.statements[query] = statement
-		}
+func (c *connection) prepare(query string) (driver.Stmt, error) {
+	if statement := c.statements[query]; statement != nil {
+		return statement, nil
+	}
+	statement, err := c.conn.Prepare(query)
+	if err == nil {
+		c.statements[query] = statement
 	}
 	return statement, err
 }
 
 // changes reports what others have committed since the last call.
 func (c *connection) changes() (data, schema bool, err error) {
-	if data, err = c.moved("PRAGMA data_version", &c.dataVersion); data {
+	data, err = c.moved("PRAGMA data_version", &c.dataVersion)
+	if data {
 		schema, err = c.moved("PRAGMA schema_version", &c.schemaVersion)
 	}
 	return data, schema, err

@@ -1,5 +1,5 @@
-// Package sqlite reads a SQLite file that another program owns, and may
-// change, migrate, lock or replace at any moment.
+// Package sqlite reads a SQLite file that another program owns, and may change,
+// migrate, lock or replace at any moment.
 package sqlite
 
 import (
@@ -8,38 +8,17 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
-	modernc "modernc.org/sqlite"
-	sqlite3 "modernc.org/sqlite/lib"
 
 	"codex-node/store/stamp"
 )
 
-// idleTime is how long an unused connection stays open. An open one keeps the
-// owner from removing its WAL, and on Windows from replacing the file.
-const idleTime = 10 * time.Second
-
-// The kinds of fault, for errors.Is. Their texts hold no path.
-var (
-	ErrLocked     = errors.New("locked by another process")
-	ErrDamaged    = errors.New("damaged, or not a database")
-	ErrUnreadable = errors.New("not readable")
-	// ErrSchema is no fault of the file: its owner is newer than we are.
-	ErrSchema = errors.New("of a schema that this version does not know")
-)
-
-// Kind returns which of the kinds of fault err is, or nil.
-func Kind(err error) error {
-	for _, kind := range [...]error{ErrLocked, ErrDamaged, ErrUnreadable, ErrSchema} {
-		if errors.Is(err, kind) {
-			return kind
-		}
-	}
-	return nil
-}
+// idleTime is how long an unused connection stays open. An open one keeps the owner
+// from removing its WAL, from leaving WAL mode, and on Windows from replacing the
+// file. Codex waits 5 s for that before it gives up.
+const idleTime = 2 * time.Second
 
 // State describes the file as Refresh found it.
 type State struct {
@@ -47,7 +26,9 @@ type State struct {
 	// Ready says that it has the tables named to New, which it lacks while its
 	// owner is still setting it up.
 	Ready bool
-	// Version changes whenever the content may have.
+	// Version changes whenever the content may have. SQLite counts commits only for
+	// an open connection, and a file's size and time do not show them on every
+	// system, so it also changes each time that the file is opened.
 	Version uint64
 	// Identity changes when another file takes this one's place.
 	Identity uint64
@@ -76,17 +57,15 @@ func (s State) Column(table, name, fallback string) string {
 	return fallback
 }
 
-// File is one database. Its methods are safe for concurrent use, and share
-// one connection.
+// File is one database. Its methods are safe for concurrent use, and share one connection.
 type File struct {
 	tables []string
 
-	lock      *semaphore.Weighted // guards the rest
+	lock      *semaphore.Weighted // guards the rest; a waiter can give up
 	path      string
 	state     State
-	main, wal stamp.Stamp // wal is as of opening, or of closing once closed
+	main, wal stamp.Stamp // wal is as of opening
 	conn      *connection
-	resting   bool // closed while state was current, so the stamps can vouch for it
 	idle      *time.Timer
 	fault     error
 	faultAt   time.Time
@@ -94,7 +73,9 @@ type File struct {
 
 // New returns a File that is not yet open, whose State lists the tables' columns.
 func New(tables ...string) *File {
-	return &File{tables: tables, lock: semaphore.NewWeighted(1)}
+	f := &File{tables: tables, lock: semaphore.NewWeighted(1)}
+	f.state.file = f
+	return f
 }
 
 // Refresh points f at path and reports its state. A missing file is no error.
@@ -102,7 +83,6 @@ func (f *File) Refresh(ctx context.Context, path string) (state State, err error
 	err = f.use(ctx, func() error {
 		err := f.refresh(path)
 		state = f.state
-		state.file = f
 		return err
 	})
 	return state, err
@@ -121,22 +101,19 @@ func (f *File) Query(ctx context.Context, each func(Row), query string, args ...
 
 // Close releases the connection. A later call opens a new one.
 func (f *File) Close() error {
-	return f.locked(f.close)
-}
-
-func (f *File) locked(do func() error) error {
 	_ = f.lock.Acquire(context.Background(), 1) // fails only with its context
 	defer f.lock.Release(1)
-	return do()
+	return f.close()
 }
 
+// use calls do with the lock held, and gives a fault its kind.
 func (f *File) use(ctx context.Context, do func() error) error {
 	arrived := time.Now()
 	if err := f.lock.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer f.lock.Release(1)
-	// Those who queued behind a wait for a lock share its outcome, or the
+	// Those who queued behind a wait for SQLite's lock share its outcome, or the
 	// waits would add up.
 	if errors.Is(f.fault, ErrLocked) && f.faultAt.After(arrived) {
 		return f.fault
@@ -153,20 +130,6 @@ func (f *File) use(ctx context.Context, do func() error) error {
 	return f.fault
 }
 
-func classify(err error) error {
-	if fault, ok := errors.AsType[*modernc.Error](err); ok {
-		switch fault.Code() & 0xff {
-		case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL:
-			return ErrLocked
-		case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-			return ErrDamaged
-		case sqlite3.SQLITE_ERROR: // no such table or column, or a newer file format
-			return ErrSchema
-		}
-	}
-	return ErrUnreadable
-}
-
 func (f *File) refresh(path string) error {
 	main := stamp.Of(path)
 	// An open connection notices neither a new file at its path nor a copy
@@ -180,43 +143,17 @@ func (f *File) refresh(path string) error {
 		f.path, f.main = path, main
 	}
 	f.state.Exists = !errors.Is(main.Err(), fs.ErrNotExist)
-	switch {
-	case !f.state.Exists:
+	if !f.state.Exists {
 		f.state.columns, f.state.Ready = nil, false
 		return nil
-	case f.resting && f.wal.Holds(f.stampWAL()):
-		return nil
-	case f.conn != nil && f.conn.immutable && !f.wal.Equal(f.stampWAL()):
+	}
+	// A connection that ignores the WAL is right only until somebody writes to one.
+	if f.conn != nil && f.conn.ignoresWAL && !f.wal.Equal(stamp.Of(path+"-wal")) {
 		_ = f.close() // it only read
 	}
 	if err := f.open(); err != nil {
 		return err
 	}
-	return f.noteChanges()
-}
-
-func (f *File) stampWAL() stamp.Stamp { return stamp.Of(f.path + "-wal") }
-
-func (f *File) open() (err error) {
-	if f.conn != nil {
-		return nil
-	}
-	rested, wal := f.resting, f.wal
-	f.resting, f.wal = false, f.stampWAL()
-	if f.conn, err = connect(f.path, f.wal.Err() != nil); err != nil {
-		return err
-	}
-	f.idle = time.AfterFunc(idleTime, func() { _ = f.locked(f.rest) })
-	// A connection counts commits from its own start, so only the stamps can
-	// tell that there was none before it.
-	if !rested || !wal.Holds(f.stampWAL()) || !f.main.Equal(stamp.Of(f.path)) {
-		f.state.Version++
-	}
-	f.state.columns, f.state.Ready, err = f.conn.columns(f.tables)
-	return err
-}
-
-func (f *File) noteChanges() error {
 	data, schema, err := f.conn.changes()
 	if data {
 		f.state.Version++
@@ -227,28 +164,27 @@ func (f *File) noteChanges() error {
 	return err
 }
 
-// rest closes an idle connection in such a way that Version survives.
-func (f *File) rest() error {
-	if f.conn == nil {
+func (f *File) open() (err error) {
+	if f.conn != nil {
 		return nil
 	}
-	wal := f.stampWAL()
-	current := !f.conn.immutable && f.noteChanges() == nil
-	err := f.close()
-	f.wal, f.resting = wal, current
+	f.state.Version++
+	f.wal = stamp.Of(f.path + "-wal")
+	f.conn, err = connect(f.path, f.wal.Size() == 0)
+	if err != nil {
+		return err
+	}
+	f.idle = time.AfterFunc(idleTime, func() { _ = f.Close() })
+	f.state.columns, f.state.Ready, err = f.conn.columns(f.tables)
 	return err
 }
 
 func (f *File) close() error {
 	conn := f.conn
-	f.conn, f.resting = nil, false
 	if conn == nil {
 		return nil
 	}
+	f.conn = nil
 	f.idle.Stop()
 	return conn.close()
 }
-
-// Without these locks, any close of the file elsewhere in this process would
-// drop SQLite's own. Only Linux has them.
-var useOFDLocks = sync.OnceFunc(func() { _, _ = modernc.OFDLocking(true) })

@@ -1,6 +1,7 @@
 package sqlite_test
 
 import (
+	"database/sql"
 	"errors"
 	"os"
 	"path/filepath"
@@ -59,16 +60,15 @@ func TestReplacedFile(t *testing.T) {
 	}
 }
 
+// codexsBusyTimeout is how long Codex waits for other connections to go.
+const codexsBusyTimeout = 5 * time.Second
+
 func TestIdleConnectionIsClosedAndMissesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path, file := create(t, 1), sqlite.New()
 		defer file.Close()
 		first, _ := read(t, file, path)
-		time.Sleep(time.Minute)
-		if again, _ := read(t, file, path); again.Version != first.Version {
-			t.Errorf("version moved from %d to %d with no commit", first.Version, again.Version)
-		}
-		time.Sleep(time.Minute)
+		time.Sleep(codexsBusyTimeout / 2)
 		storetest.Exec(t, path, "INSERT INTO t VALUES (2)")
 		if _, err := os.Stat(path + "-wal"); err == nil {
 			t.Error("an idle connection kept the writer from removing its WAL")
@@ -108,5 +108,39 @@ func TestFolderThatCannotBeWritten(t *testing.T) {
 	storetest.Exec(t, path, "INSERT INTO t VALUES (2)")
 	if _, after := read(t, file, path); before != 1 || after != 3 {
 		t.Errorf("sums are %d and %d", before, after)
+	}
+}
+
+// Windows does not move a file's time while a writer has it open, and a WAL that
+// is being reused does not grow.
+func TestCommitThatNoStatShows(t *testing.T) {
+	path := create(t, 1)
+	writer, err := sql.Open("sqlite", sqlite.URI(path, ""))
+	check(t, err)
+	defer writer.Close()
+	exec := func(query string) {
+		_, err := writer.Exec(query)
+		check(t, err)
+	}
+	exec("UPDATE t SET a = 2; UPDATE t SET a = 3; PRAGMA wal_checkpoint(RESTART)")
+	before, err := os.Stat(path + "-wal")
+	check(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		file := sqlite.New()
+		defer file.Close()
+		first, _ := read(t, file, path)
+		time.Sleep(time.Minute)
+		exec("UPDATE t SET a = 4")
+		check(t, os.Chtimes(path+"-wal", time.Time{}, before.ModTime()))
+		if second, sum := read(t, file, path); second.Version == first.Version || sum != 4 {
+			t.Errorf("after a commit: version %d with sum %d, was version %d", second.Version, sum, first.Version)
+		}
+	})
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

@@ -57,6 +57,9 @@ func (s Stamp) Light() Stamp {
 // Err is the reason why the stat failed, or nil.
 func (s Stamp) Err() error { return s.err }
 
+// Size is in bytes, and zero when the stat failed.
+func (s Stamp) Size() int64 { return s.size }
+
 // ModTime is in Unix nanoseconds, and zero when the stat failed.
 func (s Stamp) ModTime() int64 { return s.modTime }
 

@@ -30,10 +30,12 @@ func (l *List) newView(ctx context.Context) (*view, error) {
 		return nil, err
 	}
 	db, err := l.home.StateDB(ctx, config)
-	if err != nil && !errors.Is(err, sqlite.ErrSchema) {
+	// With these two faults the database is sound, but of no use to us for as long as they last.
+	unusable := errors.Is(err, sqlite.ErrSchema) || errors.Is(err, sqlite.ErrNeedsWriting)
+	if err != nil && !unusable {
 		return nil, err
 	}
-	if err != nil || len(missingColumns(db, neededColumns)) > 0 {
+	if unusable || len(missingColumns(db, neededColumns)) > 0 {
 		db.Ready = false
 	}
 	return &view{
