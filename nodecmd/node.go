@@ -35,7 +35,13 @@ type Options struct {
 	UploadDir    string
 	Surface      Surface
 	KeepDetached time.Duration
-	Log          *slog.Logger
+	// Notify is the user's command for events, and NotifyAfter how long a wait or a
+	// turn must be for them to be told.
+	Notify      string
+	NotifyAfter time.Duration
+	// NoDaemon forbids connecting to Codex's daemon.
+	NoDaemon bool
+	Log      *slog.Logger
 }
 
 // Node serves one Codex home. Its methods are safe for concurrent use.

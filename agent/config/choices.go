@@ -27,6 +27,10 @@ type Choices struct {
 	Commands              *[]string
 	AllCommands, ReadOnly *bool
 	KeepDetached          *time.Duration
+
+	Notify, Assistant *string
+	NotifyAfter       *time.Duration
+	Daemon            *bool
 }
 
 // Preview returns the settings that the choices lead to, dialling nobody. It
@@ -52,6 +56,9 @@ func (c Choices) readPair() (*setupCode, *url.URL, error) {
 // apply lays the setup code, which may be nil, and then the flags over saved settings.
 func (c Choices) apply(s state.Settings, code *setupCode) (state.Settings, error) {
 	if err := c.applyCommands(&s); err != nil {
+		return s, err
+	}
+	if err := c.applySupervision(&s); err != nil {
 		return s, err
 	}
 	s.DisplayName = strings.TrimSpace(valueOr(c.DisplayName, s.DisplayName))
@@ -95,6 +102,23 @@ func (c Choices) applyCommands(s *state.Settings) error {
 			return errors.New("--keep-detached must not be negative")
 		}
 		s.KeepDetachedSeconds = new(c.KeepDetached.Seconds())
+	}
+	return nil
+}
+
+func (c Choices) applySupervision(s *state.Settings) error {
+	s.Notify = strings.TrimSpace(valueOr(c.Notify, s.Notify))
+	s.NoDaemon = !valueOr(c.Daemon, !s.NoDaemon)
+	if c.NotifyAfter != nil {
+		if *c.NotifyAfter < 0 {
+			return errors.New("--notify-after must not be negative")
+		}
+		s.NotifyAfterSeconds = new(c.NotifyAfter.Seconds())
+	}
+	if c.Assistant != nil {
+		if err := s.Assistant.UnmarshalText([]byte(*c.Assistant)); err != nil {
+			return fmt.Errorf("--assistant: %w", err)
+		}
 	}
 	return nil
 }

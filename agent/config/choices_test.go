@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"codex-node/agent/state"
+	"codex-node/nodecmd/assistant"
 )
 
 var testPin = strings.Repeat("ab", 32)
@@ -32,6 +33,12 @@ func TestChoices(t *testing.T) {
 		want    settings
 	}{
 		{"nothing", fresh, Choices{}, settings{Gateway: state.DefaultGateway}},
+		{"supervision, as typed", saved, Choices{Notify: new(" say done\n"), NotifyAfter: new(time.Duration(0)), Assistant: new(" Read "), Daemon: new(false)},
+			but(func(s *settings) {
+				s.Notify, s.NotifyAfterSeconds, s.Assistant, s.NoDaemon = "say done", new(0.0), assistant.Read, true
+			})},
+		{"supervision is taken back", but(func(s *settings) { s.Notify, s.Assistant, s.NoDaemon = "say done", assistant.Control, true }),
+			Choices{Notify: new(""), Assistant: new("off"), Daemon: new(true)}, saved},
 		{"a bare run keeps all", saved, Choices{}, saved},
 		{"as typed", fresh, Choices{Host: new(" GW.Example "), Port: new(443), TLS: new(true), ContextPath: new("claw/")}, settings{Gateway: saved.Gateway}},
 		{"a host with its port", fresh, Choices{Host: new("[::1]:9")}, settings{Gateway: "ws://[::1]:9"}},

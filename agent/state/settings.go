@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 	"time"
+
+	"codex-node/nodecmd/assistant"
 )
 
 const (
@@ -11,6 +13,8 @@ const (
 	DefaultGateway = "ws://127.0.0.1:18789"
 	// DefaultKeepDetached is how long a terminal waits to be opened again.
 	DefaultKeepDetached = 10 * time.Minute
+	// DefaultNotifyAfter spares someone who is at the desk, and answers at once.
+	DefaultNotifyAfter = 30 * time.Second
 )
 
 // Settings are the flags of run and install, as last given.
@@ -29,6 +33,13 @@ type Settings struct {
 	AllCommands         bool     `json:"allCommands,omitzero"`
 	ReadOnly            bool     `json:"readOnly,omitzero"`
 	KeepDetachedSeconds *float64 `json:"keepDetachedSeconds,omitzero"`
+
+	// Notify is a command for the user's shell.
+	Notify             string          `json:"notify,omitempty"`
+	NotifyAfterSeconds *float64        `json:"notifyAfterSeconds,omitzero"`
+	Assistant          assistant.Level `json:"assistant,omitzero"`
+	// NoDaemon forbids connecting to Codex's daemon.
+	NoDaemon bool `json:"noDaemon,omitzero"`
 }
 
 // Address is what the node dials.
@@ -36,10 +47,19 @@ func (s Settings) Address() string { return cmp.Or(s.Relay, s.Gateway, DefaultGa
 
 // KeepDetached is how long a terminal waits to be opened again.
 func (s Settings) KeepDetached() time.Duration {
-	if s.KeepDetachedSeconds == nil {
-		return DefaultKeepDetached
+	return durationOr(s.KeepDetachedSeconds, DefaultKeepDetached)
+}
+
+// NotifyAfter is how long a wait must have lasted, or a turn have run, to be told of.
+func (s Settings) NotifyAfter() time.Duration {
+	return durationOr(s.NotifyAfterSeconds, DefaultNotifyAfter)
+}
+
+func durationOr(seconds *float64, fallback time.Duration) time.Duration {
+	if seconds == nil {
+		return fallback
 	}
-	return time.Duration(*s.KeepDetachedSeconds * float64(time.Second))
+	return time.Duration(*seconds * float64(time.Second))
 }
 
 // peer names whoever would be sent the credentials. A relay is known by its

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"codex-node/agent/config"
 	"codex-node/agent/state"
 	"codex-node/nodecmd"
+	"codex-node/nodecmd/assistant"
 )
 
 // addLinkFlags adds the link and surface flags of `run` and `install`. The
@@ -32,7 +34,12 @@ func addLinkFlags(cmd *cobra.Command) func() (config.Choices, error) {
 		all         = f.Bool("all-commands", false, "also declare new terminals, uploads and Chat continuation")
 		readOnly    = f.Bool("read-only", false, "declare nothing that starts a process or writes a file")
 		keep        = f.Duration("keep-detached", state.DefaultKeepDetached, "how long a terminal waits to be opened again")
+		notify      = f.String("notify", "", "run this shell `command` when a thread waits, finishes or fails; '' removes it")
+		notifyAfter = f.Duration("notify-after", state.DefaultNotifyAfter, "tell only of a wait that has lasted, or a turn that ran, this long")
+		level       = f.String("assistant", "off", "the `level` of what the Gateway's assistant may use: off, events, read or control")
+		daemon      = f.Bool("daemon", true, "connect to Codex's daemon to learn of waits and to reply; --daemon=false never does")
 	)
+	_ = cmd.RegisterFlagCompletionFunc("assistant", cobra.FixedCompletions(assistant.LevelNames(), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("commands", cobra.FixedCompletions(nodecmd.Names(), cobra.ShellCompDirectiveNoFileComp))
 
 	return func() (config.Choices, error) {
@@ -50,6 +57,10 @@ func addLinkFlags(cmd *cobra.Command) func() (config.Choices, error) {
 			AllCommands:    given(f, "all-commands", all),
 			ReadOnly:       given(f, "read-only", readOnly),
 			KeepDetached:   given(f, "keep-detached", keep),
+			Notify:         given(f, "notify", notify),
+			NotifyAfter:    given(f, "notify-after", notifyAfter),
+			Assistant:      given(f, "assistant", level),
+			Daemon:         given(f, "daemon", daemon),
 		}
 		switch {
 		case *noTLS && *tls:
@@ -75,6 +86,9 @@ func given[T any](flags *pflag.FlagSet, name string, value *T) *T {
 // noArguments is cobra.NoArgs without the echo: a stray argument here is likely a setup code.
 func noArguments(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 {
+		if _, err := strconv.ParseBool(args[0]); err == nil {
+			return errors.New(cmd.Name() + " takes no arguments; join a switch to its value, as in --daemon=false")
+		}
 		return errors.New(cmd.Name() + " takes no arguments; give a setup code or join URL with --pair")
 	}
 	return nil

@@ -102,7 +102,7 @@ func (p Places) SQLiteHome() (string, error) {
 	if dir == "" {
 		return "", nil
 	}
-	return filepath.Abs(dir)
+	return p.absolute(dir)
 }
 
 // StateDir returns the folder of the node's identity and pairing, and of the relay's certificate.

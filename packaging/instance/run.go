@@ -68,6 +68,9 @@ func Run(ctx context.Context, o Options) error {
 		UploadDir:    UploadDir(stateDir),
 		Surface:      nodecmd.Surface{Names: settings.Commands, All: settings.AllCommands, ReadOnly: settings.ReadOnly},
 		KeepDetached: settings.KeepDetached(),
+		Notify:       settings.Notify,
+		NotifyAfter:  settings.NotifyAfter(),
+		NoDaemon:     settings.NoDaemon,
 		Log:          o.Log,
 	})
 	defer node.Close()
