@@ -1,0 +1,79 @@
+package daemon
+
+import (
+	"context"
+	"slices"
+
+	"codex-node/store/rawjson"
+)
+
+// Status is what a thread is doing in the daemon, in its words.
+type Status string
+
+// The statuses of a thread.
+const (
+	NotLoaded Status = "notLoaded" // not in this daemon; another process may have it
+	Idle      Status = "idle"
+	Active    Status = "active"
+	Failed    Status = "systemError" // idle, after a turn that failed
+)
+
+// maxDepth ends a walk up a sub-agent's parents, should they form a circle.
+const maxDepth = 16
+
+// Thread is the state of a thread in the daemon.
+type Thread struct {
+	ID string
+	// ParentID is set for a sub-agent, whose waits do not show on its parent.
+	ParentID string
+	Status   Status
+	// WaitingOnApproval is also set for an MCP server's form.
+	WaitingOnApproval  bool
+	WaitingOnUserInput bool
+}
+
+// Waits reports whether the thread's turn has stopped for the user.
+func (t Thread) Waits() bool { return t.WaitingOnApproval || t.WaitingOnUserInput }
+
+// parseThread leaves Status empty for a word that we do not know.
+func parseThread(id string, status rawjson.Value) Thread {
+	t := Thread{ID: id}
+	if word := Status(status.Get("type").Text()); slices.Contains([]Status{NotLoaded, Idle, Active, Failed}, word) {
+		t.Status = word
+	}
+	for flag := range status.Get("activeFlags").Elements() {
+		switch flag.Text() {
+		case "waitingOnApproval":
+			t.WaitingOnApproval = true
+		case "waitingOnUserInput":
+			t.WaitingOnUserInput = true
+		}
+	}
+	return t
+}
+
+// read does not load the thread.
+func (c *conn) read(ctx context.Context, id string) (Thread, error) {
+	result, err := c.call(ctx, "thread/read", threadParams{ThreadID: id})
+	if err != nil {
+		return Thread{}, err
+	}
+	t := parseThread(id, result.Get("thread").Get("status"))
+	t.ParentID = result.Get("thread").Get("parentThreadId").Text()
+	return t, nil
+}
+
+// isWithin reports whether a thread is root, or one of its sub-agents at any depth.
+func (c *conn) isWithin(ctx context.Context, id, root string) bool {
+	for range maxDepth {
+		if id == root {
+			return true
+		}
+		t, err := c.read(ctx, id)
+		if err != nil || t.ParentID == "" {
+			return false
+		}
+		id = t.ParentID
+	}
+	return false
+}
