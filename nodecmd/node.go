@@ -25,6 +25,8 @@ import (
 
 // Options configure a Node. Paths are absolute.
 type Options struct {
+	// Version is this program's.
+	Version   string
 	CodexHome string
 	// SQLiteHome is CODEX_SQLITE_HOME, if set.
 	SQLiteHome string
@@ -72,6 +74,9 @@ func New(options Options) *Node {
 	n.log, n.stopLog = logqueue.New(options.Log)
 	n.turns, n.endTurns = context.WithCancel(context.Background())
 	n.catalog = catalog.Open(store.Options{Dir: options.CodexHome, SQLiteHome: options.SQLiteHome, Log: n.log})
+	if !options.NoDaemon {
+		n.catalog.UseDaemon(options.Version)
+	}
 	n.terminals = terminals.NewHost(terminals.Options{Catalog: n.catalog, KeepDetached: options.KeepDetached, Log: n.log})
 	n.chat = chat.New(n.catalog, n.codex)
 	for _, c := range n.table() {

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 
 	"codex-node/nodecmd/activity"
+	"codex-node/nodecmd/daemon"
 	"codex-node/nodecmd/request"
 	"codex-node/store"
 	"codex-node/store/history"
@@ -28,6 +29,8 @@ type Catalog struct {
 	List     *threads.List
 	History  *history.Reader
 	Activity *activity.Tracker
+	// Daemon is nil, which connects to nothing, until UseDaemon is called.
+	Daemon *daemon.Client
 }
 
 // Open never fails: a fault shows in each answer until it has cleared.
@@ -36,6 +39,12 @@ func Open(options store.Options) *Catalog {
 	list := threads.NewList(home)
 	tracker := activity.NewTracker(home, list)
 	return &Catalog{Home: home, List: list, Activity: tracker, History: history.NewReader(home, list, tracker.IsActive)}
+}
+
+// UseDaemon allows connections to Codex's daemon. Call it before any other method,
+// with this program's version.
+func (c *Catalog) UseDaemon(version string) {
+	c.Daemon = daemon.New(c.Home, c.List, version)
 }
 
 // Run does a service's background work until ctx ends.

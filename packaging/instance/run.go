@@ -61,6 +61,7 @@ func Run(ctx context.Context, o Options) error {
 		env = o.Places.User.Environ()
 	}
 	node := nodecmd.New(nodecmd.Options{
+		Version:      o.Version,
 		CodexHome:    codexHome,
 		SQLiteHome:   sqliteHome,
 		Codex:        codex,
