@@ -40,10 +40,11 @@ func NewList(home *store.Home) *List {
 type Query struct {
 	// After is where in the list to start.
 	After Position
-	// Title is a part of the title, in any letter case.
+	// Title is a part of the title, in any letter case and Unicode form.
 	Title string
-	// Cwd is the whole of a working folder.
-	Cwd string
+	// Cwd is the whole of a working folder. Subfolders adds those below it.
+	Cwd        string
+	Subfolders bool
 	// IDPrefix is the start of an id.
 	IDPrefix string
 	// Expected is how many threads the caller is likely to take, if it knows.
@@ -70,9 +71,9 @@ func (l *List) each(ctx context.Context, query Query, yield func(*Thread) bool) 
 		return err
 	}
 	query.Title = text.Fold(query.Title)
-	query.Cwd = paths.CleanCwd(query.Cwd)
+	folder := paths.NewFolder(query.Cwd)
 	return v.walk(ctx, query.After, query.firstBatch(), func(t *Thread) bool {
-		if !query.selects(t) || !v.isShown(ctx, t) {
+		if !query.selects(t, folder) || !v.isShown(ctx, t) {
 			return true
 		}
 		return yield(t)
@@ -88,8 +89,12 @@ func (q *Query) firstBatch() int {
 	return min(q.Expected, MaxBatch)
 }
 
-func (q *Query) selects(t *Thread) bool {
-	if q.Cwd != "" && t.Cwd != q.Cwd {
+func (q *Query) selects(t *Thread, folder paths.Folder) bool {
+	inFolder := t.folder.Is
+	if q.Subfolders {
+		inFolder = t.folder.IsWithin
+	}
+	if q.Cwd != "" && !inFolder(folder) {
 		return false
 	}
 	return strings.Contains(t.foldedTitle, q.Title) && strings.HasPrefix(t.ID, q.IDPrefix)

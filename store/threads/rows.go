@@ -125,6 +125,7 @@ func (v *view) newThread(position Position, r sqlite.Row) *Thread {
 			ModelProvider: cmp.Or(r.Text(colProvider), v.config.Provider),
 			CLIVersion:    r.Text(colVersion),
 			GitBranch:     r.Text(colBranch),
+			Model:         r.Text(colModel),
 		}),
 		File:          file,
 		CreatedAt:     time.UnixMilli(r.Int(colCreated)),

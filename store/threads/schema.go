@@ -38,6 +38,7 @@ const (
 	colFirstMessage
 	colPreview
 	colOriginator
+	colModel
 )
 
 // queries is SQL for the schema at hand, since Codex adds columns as it grows.
@@ -77,6 +78,7 @@ func newQueries(db sqlite.State) queries {
 		colFirstMessage: "iif(" + isLegacy + ", " + first + ", NULL)",
 		colPreview:      preview,
 		colOriginator:   column("originator", "NULL"),
+		colModel:        column("model", "NULL"),
 	}
 	conditions := []string{
 		"archived = 0",

@@ -46,7 +46,8 @@ type Thread struct {
 	// File is the thread's newest rollout, as [store.Rebase] spells it.
 	File string
 	// Title is the thread's name if Named, and otherwise its first message on one line.
-	Title                string
+	Title string
+	// UpdatedAt is the last activity, which goes on moving while a turn runs.
 	CreatedAt, UpdatedAt time.Time
 	Named                bool
 	// Paginated is the history mode as last recorded; the rollout has the last word.
@@ -63,6 +64,10 @@ type Details struct {
 	// Source is cli, vscode, atlas or chatgpt.
 	Source                               string
 	ModelProvider, CLIVersion, GitBranch string
+	// Model is that of the latest turn, if it is recorded.
+	Model string
+
+	folder paths.Folder
 }
 
 // sharedDetails maps details as Codex recorded them to their one tidied copy.
@@ -77,9 +82,11 @@ func (s sharedDetails) get(recorded Details) *Details {
 		ModelProvider: label(recorded.ModelProvider),
 		CLIVersion:    label(recorded.CLIVersion),
 		GitBranch:     label(recorded.GitBranch),
+		Model:         label(recorded.Model),
 	}
 	if text.FitsUTF16(recorded.Cwd, MaxCwd) {
 		details.Cwd = paths.CleanCwd(recorded.Cwd)
+		details.folder = paths.NewFolder(details.Cwd)
 	}
 	s[recorded] = details
 	return details

@@ -1,0 +1,299 @@
+package words
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// The model's own citations are set off by characters of private use.
+const (
+	citationStart     = "\uE200"
+	citationSeparator = "\uE202"
+	citationEnd       = "\uE201"
+)
+
+// Agent returns the Markdown of an agent's message with its directives spelled out,
+// and without the markup that only a client has a use for.
+func Agent(message string) string {
+	if !mayHaveDirectives(message) {
+		return message
+	}
+	a := answer{text: strings.ReplaceAll(message, "\r\n", "\n"), unclosed: map[string]bool{}}
+	rewritten := rewrite(a.text, ":<【"+citationStart, a.replace)
+	if rewritten == a.text {
+		return message
+	}
+	return strings.TrimRight(strings.TrimLeft(rewritten, "\n"), " \t\n")
+}
+
+// mayHaveDirectives spares most messages a closer look.
+func mayHaveDirectives(message string) bool {
+	return slices.ContainsFunc([]string{"{", "</", "【", citationStart}, func(sign string) bool {
+		return strings.Contains(message, sign)
+	})
+}
+
+// answer is an agent's message while it is rewritten.
+type answer struct {
+	text string
+	// unclosed holds the closing marks that the rest of the text is known to lack.
+	unclosed map[string]bool
+	// closings holds the lines that will end the containers whose openings were removed.
+	closings []string
+}
+
+func (a *answer) replace(at int) (replacement string, length int) {
+	rest := a.text[at:]
+	if n := a.closeContainer(at); n > 0 {
+		return "", n
+	}
+	switch rest[0] {
+	case ':':
+		return a.directive(at)
+	case '<':
+		return a.element(at)
+	}
+	return citation(rest)
+}
+
+func (a *answer) startsLine(at int) bool { return at == 0 || a.text[at-1] == '\n' }
+
+// find returns where a closing mark is in the rest of the text, or -1.
+func (a *answer) find(rest, closing string) int {
+	if a.unclosed[closing] {
+		return -1
+	}
+	at := strings.Index(rest, closing)
+	a.unclosed[closing] = at < 0
+	return at
+}
+
+// openContainer reports whether a container that starts before rest has its closing
+// line. Containers of one kind do not nest.
+func (a *answer) openContainer(rest, closing string) bool {
+	if slices.Contains(a.closings, closing) || a.find(rest, "\n"+closing) < 0 {
+		return false
+	}
+	a.closings = append(a.closings, closing)
+	return true
+}
+
+// closeContainer returns the length of the innermost container's closing, if that is here.
+func (a *answer) closeContainer(at int) int {
+	if len(a.closings) == 0 || !a.startsLine(at) {
+		return 0
+	}
+	last := len(a.closings) - 1
+	line, _, _ := strings.Cut(a.text[at:], "\n")
+	if strings.TrimSpace(line) != a.closings[last] {
+		return 0
+	}
+	a.closings = a.closings[:last]
+	return len(line)
+}
+
+func (a *answer) directive(at int) (replacement string, length int) {
+	const maxColons = 3
+	source := a.text[at:]
+	afterColons := strings.TrimLeft(source, ":")
+	colons := len(source) - len(afterColons)
+	name := leadingName(afterColons)
+	if colons > maxColons {
+		return source[:colons], colons
+	}
+	isContainer := colons == maxColons && slices.Contains(containers, name) && a.startsLine(at)
+	spell := directives[name]
+	if spell == nil && !isContainer {
+		return "", 0
+	}
+	d, rest, ok := parseDirective(afterColons[len(name):])
+	source = source[:len(source)-len(rest)]
+	switch {
+	case !ok:
+	case !isContainer:
+		return cmp.Or(spell(d), source), len(source)
+	case a.openContainer(rest, ":::"):
+		return bold(cmp.Or(d.get("title"), d.get("subject"))) + "\n", len(source)
+	}
+	return source, len(source)
+}
+
+func (a *answer) element(at int) (replacement string, length int) {
+	tag, rest := cutOpeningTag(a.text[at:])
+	opening, closing := "<"+tag+">", "</"+tag+">"
+	if tag == "proposed_plan" && a.startsLine(at) && a.openContainer(rest, closing) {
+		return "**Plan**\n", len(opening)
+	}
+	if tag != "oai-mem-citation" && tag != "heartbeat" {
+		return "", 0
+	}
+	// In prose that only mentions the tag, no element follows it.
+	if !strings.HasPrefix(strings.TrimLeft(rest, " \t\n"), "<") {
+		return "", 0
+	}
+	end := a.find(rest, closing)
+	if end < 0 {
+		return "", 0
+	}
+	length = len(opening) + end + len(closing)
+	if tag == "heartbeat" {
+		if message := children(rest[:end], "automation_id", "decision", "message")["message"]; message != "" {
+			return plain(entities.Replace(message)), length
+		}
+	} else if children(rest[:end], "citation_entries", "rollout_ids", "thread_ids") != nil {
+		return "", length // Codex notes which memories were used, and shows nothing
+	}
+	return a.text[at : at+length], length
+}
+
+var (
+	fileCitation  = regexp.MustCompile(`^【F:([^†【】\n]+)†L(\d+)(?:-L(\d+))?】`)
+	modelCitation = regexp.MustCompile(`^` + citationStart + `(\w+)` + citationSeparator + `([^` + citationStart + citationEnd + `\n]*)` + citationEnd)
+)
+
+func citation(rest string) (replacement string, length int) {
+	if match := fileCitation.FindStringSubmatch(rest); match != nil {
+		return "(" + location(match[1], match[2], match[3]) + ")", len(match[0])
+	}
+	match := modelCitation.FindStringSubmatch(rest)
+	if match == nil {
+		return "", 0
+	}
+	switch match[1] {
+	case "cite", "filecite": // these name results that only the model saw
+		return "", len(match[0])
+	case "visualize":
+		if path := parseJSON(match[2]).Get("path").Text(); path != "" {
+			return sentence("Visualization:", path), len(match[0])
+		}
+	}
+	return "", 0
+}
+
+// containers are the directives whose content follows them, up to a line of three colons.
+var containers = []string{"writing", "task-stub"}
+
+// directives maps a name to what says it in Markdown. That returns "" for a directive
+// which lacks what it should say, and which then stays as it is.
+var directives = map[string]func(directive) string{
+	"code-comment":        codeComment,
+	"codex-file-citation": citedFile,
+	"codex-followup":      followUp,
+	"git-create-pr":       pullRequest,
+	"inbox-item":          inboxItem,
+	"automation-update":   automation,
+	"git-stage":           says("Staged the changes"),
+	"git-commit":          says("Committed the changes"),
+	"git-create-branch":   says("Created branch", "branch"),
+	"git-push":            says("Pushed", "branch"),
+	"created-thread":      says("Started thread", "threadId", "clientThreadId"),
+	"archive-thread":      says("Asked to archive this thread", "reason"),
+	"archive":             says("Asked to archive this thread", "reason"),
+	"codex-inline-vis":    says("Visualization:", "file", "path", "artifact"),
+	"artifact-template":   says("Template:", "display_name", "skill_name"),
+
+	"codex-realtime-inline": func(directive) string { return " " }, // it only says where to show the answer
+	"codex-annotation": func(d directive) string {
+		if d.get("index") == "" {
+			return ""
+		}
+		return "(quote " + plain(d.get("index")) + ")"
+	},
+}
+
+// says spells a directive as our words, and the first of those attributes that it has.
+func says(ours string, keys ...string) func(directive) string {
+	return func(d directive) string {
+		value := ""
+		for _, key := range keys {
+			value = cmp.Or(value, d.get(key))
+		}
+		return sentence(ours, value)
+	}
+}
+
+func sentence(ours, value string) string {
+	if value == "" {
+		return ours + "."
+	}
+	return ours + " " + code(value) + "."
+}
+
+func bold(s string) string {
+	if s == "" {
+		return ""
+	}
+	return "**" + plain(s) + "**"
+}
+
+func location(file, start, end string) string {
+	switch {
+	case start == "":
+		return code(file)
+	case end == "" || end == start:
+		return code(file + ":" + start)
+	}
+	return code(file + ":" + start + "-" + end)
+}
+
+func codeComment(d directive) string {
+	title, body := d.get("title"), d.get("body")
+	if title == "" || body == "" {
+		return ""
+	}
+	priority := strings.TrimLeft(d.get("priority"), "Pp")
+	if priority != "" && !strings.HasPrefix(strings.ToUpper(title), "[P") {
+		title = "[P" + priority + "] " + title
+	}
+	heading := "- " + bold(title)
+	if file := d.get("file"); file != "" {
+		heading += " — " + location(file, d.get("start"), d.get("end"))
+	}
+	return heading + "\n  " + plain(body)
+}
+
+func citedFile(d directive) string {
+	if d.get("path") == "" {
+		return ""
+	}
+	return location(d.get("path"), d.get("line_range_start"), d.get("line_range_end"))
+}
+
+// followUp spells a button that offers the user a next request.
+func followUp(d directive) string {
+	label, prompt := strings.TrimSpace(d.label), d.get("prompt")
+	if label == "" || prompt == "" || label == prompt {
+		return plain(cmp.Or(label, prompt))
+	}
+	return plain(label + " — " + prompt)
+}
+
+var webAddress = regexp.MustCompile(`^https?://[\w./%#?=:-]+$`)
+
+func pullRequest(d directive) string {
+	ours := "Opened pull request"
+	if d.get("isDraft") == "true" {
+		ours = "Opened draft pull request"
+	}
+	if url := d.get("url"); webAddress.MatchString(url) {
+		return ours + " <" + url + ">."
+	}
+	return sentence(ours, cmp.Or(d.get("url"), d.get("branch")))
+}
+
+func inboxItem(d directive) string {
+	if d.get("title") == "" || d.get("summary") == "" {
+		return bold(d.get("title")) + plain(d.get("summary"))
+	}
+	return bold(d.get("title")) + " — " + plain(d.get("summary"))
+}
+
+func automation(d directive) string {
+	ours := "Automation"
+	if strings.HasPrefix(d.get("mode"), "suggested") {
+		ours = "Suggested automation"
+	}
+	return strings.TrimSpace(sentence(ours, cmp.Or(d.get("name"), d.get("id"))) + " " + plain(d.get("prompt")))
+}
