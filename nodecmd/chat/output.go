@@ -19,6 +19,12 @@ const (
 	maxStderrBytes = 4 << 10
 )
 
+// What is said where Codex says nothing.
+const (
+	noReason  = "Codex gave no reason"
+	noMessage = "Codex finished the turn without a message."
+)
+
 // events follows the JSON lines that codex exec --json writes to it.
 type events struct {
 	line        *rawjson.Stream // nil between lines
@@ -60,12 +66,12 @@ func (e *events) endLine() {
 	case event.Type == "item.completed" && event.Item.Type == "agent_message":
 		e.lastMessage = cmp.Or(strings.TrimSpace(event.Item.Text), e.lastMessage)
 	case event.Type == "turn.failed":
-		e.failure = cmp.Or(event.Error.Message, "Codex gave no reason")
+		e.failure = cmp.Or(event.Error.Message, noReason)
 	}
 }
 
 func (e *events) answer() string {
-	return cmp.Or(e.lastMessage, "Codex finished the turn without a message.")
+	return cmp.Or(e.lastMessage, noMessage)
 }
 
 // lastBytes keeps the end of what is written to it.

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/nodecmd/activity"
 	"codex-node/nodecmd/request"
 	"codex-node/pty/process"
 	"codex-node/store/text"
@@ -30,11 +32,9 @@ const (
 	maxReasonUnits = 1000
 )
 
-var errTurnRunning = request.Unavailable("a turn is already running in this thread; wait for it to end", nil)
-
 // Resume takes {sessionId, prompt, cwd?, timeoutMs?}, has Codex take one turn in
 // that thread, and answers {ok, sessionId, text} with the turn's last message.
-// Ending ctx ends Codex.
+// Ending ctx ends a Codex that we started, and leaves a turn in the daemon running.
 func (c *Chat) Resume(ctx context.Context, params []byte) (jsontext.Value, error) {
 	p := request.Parse(params)
 	id := p.Required("sessionId", threads.MaxID)
@@ -48,21 +48,19 @@ func (c *Chat) Resume(ctx context.Context, params []byte) (jsontext.Value, error
 	if err != nil {
 		return nil, err
 	}
-	if err := c.claim(thread.ID); err != nil {
+	status := c.catalog.Activity.Snapshot().Status(ctx, thread)
+	if err := c.claim(thread.ID, status == activity.NotLoaded); err != nil {
 		return nil, err
 	}
 	defer c.release(thread.ID)
-	// Codex 0.143 would join in, and mix two turns in one rollout.
-	if c.catalog.Activity.IsActive(ctx, thread) {
-		return nil, errTurnRunning
-	}
 
 	timeout := min(time.Duration(timeoutMs)*time.Millisecond, maxTimeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
-		request.Unavailable(fmt.Sprintf("Codex did not finish the turn within %s, and was stopped", timeout), nil))
-	defer cancel()
-	command := c.launch(folderFor(thread, cwd), "exec", "resume", "--json", "--skip-git-repo-check", "--", thread.ID, "-")
-	answer, err := takeTurn(ctx, command, prompt)
+	var answer string
+	if status == activity.NotLoaded {
+		answer, err = c.askOwnCodex(ctx, thread, cwd, prompt, timeout)
+	} else {
+		answer, err = c.askDaemon(ctx, thread.ID, status, prompt, timeout)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -70,24 +68,16 @@ func (c *Chat) Resume(ctx context.Context, params []byte) (jsontext.Value, error
 		OK        bool   `json:"ok"`
 		SessionID string `json:"sessionId"`
 		Text      string `json:"text"`
-	}{true, thread.ID, answer})
+	}{true, thread.ID, answer}, jsontext.AllowInvalidUTF8(true))
 }
 
-// claim refuses a second turn in a thread before Codex has recorded the first.
-func (c *Chat) claim(id string) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.running[id] {
-		return errTurnRunning
-	}
-	c.running[id] = true
-	return nil
-}
-
-func (c *Chat) release(id string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.running, id)
+// askOwnCodex is for a thread that nobody has open.
+func (c *Chat) askOwnCodex(ctx context.Context, thread *threads.Thread, cwd, prompt string, timeout time.Duration) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
+		request.Unavailable(fmt.Sprintf("Codex did not finish the turn within %s, and was stopped", timeout), nil))
+	defer cancel()
+	command := c.launch(folderFor(thread, cwd), "exec", "resume", "--json", "--skip-git-repo-check", "--", thread.ID, "-")
+	return takeTurn(ctx, command, prompt)
 }
 
 // folderFor prefers the thread's own folder to the one asked for, since Codex's
@@ -116,7 +106,7 @@ func takeTurn(ctx context.Context, command process.Command, prompt string) (stri
 	case err != nil:
 		return "", request.Unavailable("the node cannot start Codex; run codex-node doctor there", err)
 	case turn.failure != "":
-		return "", request.Unavailable("the turn failed: "+text.OneLine(turn.failure, maxReasonUnits), nil)
+		return "", turnFailed(turn.failure)
 	case exit == process.Exit{}:
 		return turn.answer(), nil
 	}
@@ -124,7 +114,11 @@ func takeTurn(ctx context.Context, command process.Command, prompt string) (stri
 	if exit.Signal != 0 {
 		message = fmt.Sprintf("Codex was ended by signal %d", exit.Signal)
 	} else if bytes.Contains(stderr, []byte("already has an active writer")) {
-		message = "this thread is open in another Codex window; close it there first"
+		message = "the message was not sent: this thread is open in another Codex; " + useThatCodex
 	}
 	return "", request.Unavailable(message, errors.New(text.OneLine(string(stderr), len(stderr))))
+}
+
+func turnFailed(reason string) error {
+	return request.Unavailable("the turn failed: "+text.OneLine(cmp.Or(reason, noReason), maxReasonUnits), nil)
 }

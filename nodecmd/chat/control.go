@@ -1,0 +1,68 @@
+package chat
+
+import (
+	"context"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"codex-node/nodecmd/request"
+	"codex-node/store/threads"
+)
+
+// controlled is the answer of Send and Interrupt.
+type controlled struct {
+	OK       bool   `json:"ok"`
+	ThreadID string `json:"threadId"`
+	TurnID   string `json:"turnId"`
+	// Action is "started", "steered" or "interrupted".
+	Action string `json:"action"`
+	Note   string `json:"note,omitempty"`
+}
+
+// Send takes {threadId, text}, and starts a turn in a thread that Codex's daemon holds, or
+// steers the one that is running. It answers {ok, threadId, turnId, action, note?} at once.
+func (c *Chat) Send(ctx context.Context, params []byte) (jsontext.Value, error) {
+	p := request.Parse(params)
+	id := p.Required("threadId", threads.MaxID)
+	message := p.Required("text", maxPromptUnits)
+	if err := p.StrictErr(); err != nil {
+		return nil, err
+	}
+	thread, err := c.catalog.Thread(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	delivery, err := c.catalog.Daemon.Send(ctx, thread.ID, message)
+	if err != nil {
+		return nil, explainSend(err, c.catalog.Activity.Snapshot().Status(ctx, thread))
+	}
+	answer := controlled{OK: true, ThreadID: thread.ID, TurnID: delivery.TurnID, Action: "started"}
+	if delivery.Steered {
+		answer.Action = "steered"
+		answer.Note = "Codex reads the text at the turn's next step, unless the turn is interrupted first."
+	}
+	if delivery.Waits {
+		answer.Note = "The turn is waiting for an approval or an answer, which this text does not give. " + answer.Note
+	}
+	return json.Marshal(answer)
+}
+
+// Interrupt takes {threadId}, and ends the turn that is running in a thread that Codex's
+// daemon holds. It answers {ok, threadId, turnId, action}.
+func (c *Chat) Interrupt(ctx context.Context, params []byte) (jsontext.Value, error) {
+	p := request.Parse(params)
+	id := p.Required("threadId", threads.MaxID)
+	if err := p.StrictErr(); err != nil {
+		return nil, err
+	}
+	thread, err := c.catalog.Thread(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	turnID, err := c.catalog.Daemon.Interrupt(ctx, thread.ID)
+	if err != nil {
+		return nil, explain("cannot interrupt", err, c.catalog.Activity.Snapshot().Status(ctx, thread))
+	}
+	return json.Marshal(controlled{OK: true, ThreadID: thread.ID, TurnID: turnID, Action: "interrupted"})
+}
