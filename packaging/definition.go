@@ -6,12 +6,12 @@
 // this computer's node, install has the service verbs, doctor checks the result,
 // and account changes user. The folder also holds the release build's configuration.
 //
-// kardianos/service asks systemd and launchd for a service's state, and loads,
-// unloads and removes a launchd agent. It does not write the definitions, because
-// it cannot give their text without installing it, which --dry-run and the test
-// for a changed definition need, and because it leaves %, $ and spaces in a unit
-// unescaped. On Windows it makes a system service, which cannot run as the user
-// without their password, so a Scheduled Task is used.
+// kardianos/service asks systemd for a service's state. It does not write the
+// definitions, because it cannot give their text without installing it, which
+// --dry-run and the test for a changed definition need, and because it leaves %, $
+// and spaces in a unit unescaped. On macOS it uses launchctl's load and unload,
+// which report success when they fail. On Windows it makes a system service, which
+// cannot run as the user without their password, so a Scheduled Task is used.
 package packaging
 
 import (
@@ -19,6 +19,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -31,6 +32,8 @@ const (
 	restartSeconds = 2
 	// stopSeconds is how long a command has to end its terminals before it is killed.
 	stopSeconds = 20
+	// pollInterval is how often a service that is stopping is asked whether it has.
+	pollInterval = 50 * time.Millisecond
 )
 
 // Definition is what a service runs. Other users may be able to read it, so it

@@ -150,6 +150,8 @@ func TestScheduledTaskRunsAsTheUserWithoutLimits(t *testing.T) {
 		Retry       string `xml:"Settings>RestartOnFailure>Interval"`
 		Command     string `xml:"Actions>Exec>Command"`
 		Arguments   string `xml:"Actions>Exec>Arguments"`
+		// The schema wants a declared element in Data, and no text, so there must be none.
+		Data *string
 	}
 	text, err := scheduledTask("codex-node", "S-1-5-21-7", Definition{Program: `C:\R&D tools\codex-node.exe`, Args: []string{"%TEMP%"}})
 	if err != nil {

@@ -31,7 +31,7 @@ builds:
     mod_timestamp: "{{ .CommitTimestamp }}"
     hooks:
       post:
-        - sh -c 'test $(wc -c <"$0") -lt 16000000 || { echo "$0 is over 16 MB"; exit 1; }' "{{ .Path }}"
+        - sh -c 'test $(wc -c <"$0") -lt 18000000 || { echo "$0 is over 18 MB"; exit 1; }' "{{ .Path }}"
 
 archives:
   - formats: [tar.gz]

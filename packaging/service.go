@@ -148,14 +148,15 @@ func (s Service) Uninstall(ctx context.Context) error {
 // runTool runs one of the system's service tools. Its error has the tool's own words.
 func runTool(ctx context.Context, name string, args ...string) (string, error) {
 	combined, err := exec.CommandContext(ctx, name, args...).CombinedOutput()
-	output := strings.Join(strings.Fields(string(combined)), " ")
+	output := strings.TrimSpace(string(combined))
 	if err == nil {
 		return output, nil
 	}
-	if output != "" {
-		err = errors.New(output)
+	command := name + " " + strings.Join(args, " ")
+	if output == "" {
+		return "", fmt.Errorf("%s: %w", command, err)
 	}
-	return output, fmt.Errorf("%s %s: %w", name, strings.Join(args, " "), err)
+	return output, fmt.Errorf("%s: %s (%w)", command, strings.Join(strings.Fields(output), " "), err)
 }
 
 // LingerCommand is how the user does what OutliveLogout was not allowed to.

@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 )
 
-const librarySystem = "darwin-launchd"
-
 func parseDefinition(text string) (Definition, error) { return parseLaunchdPlist(text) }
 
 // inLibrary names a file under ~/Library. Like launchd, it goes by the account and not by $HOME.
@@ -31,41 +29,45 @@ func (s Service) render(d Definition) (string, error) {
 // Logs returns the command that shows the service's log.
 func (s Service) Logs() string { return "tail ~/Library/Logs/" + s.Name + ".log" }
 
-// Reachable says why the service manager cannot be used, if it cannot.
-func (s Service) Reachable(ctx context.Context) error {
-	_, err := runTool(ctx, "launchctl", "managername")
-	return err
-}
+func (s Service) agent() launchAgent { return launchAgent{label: s.Name, uid: os.Getuid()} }
 
-// register only makes room for the log, since launchd reads the folder at each login.
-func (s Service) register(context.Context, string) error {
+// Reachable says why the service manager cannot be used, if it cannot.
+func (s Service) Reachable(ctx context.Context) error { return s.agent().checkDomain(ctx) }
+
+// register need not name the file, since launchd reads its folder at each login.
+func (s Service) register(ctx context.Context, _ string) error {
 	logFile, err := s.logFile()
 	if err != nil {
 		return err
 	}
-	return os.MkdirAll(filepath.Dir(logFile), 0o700)
+	if err := os.MkdirAll(filepath.Dir(logFile), 0o700); err != nil {
+		return err
+	}
+	return s.agent().enable(ctx)
 }
 
-func (s Service) unregister(context.Context) error { return s.library().Uninstall() }
+func (s Service) unregister(context.Context) error {
+	path, err := s.path()
+	if err != nil {
+		return err
+	}
+	return os.Remove(path)
+}
 
-// loaded matters because launchctl fails to load a job twice, or to unload an absent one.
-func (s Service) loaded(ctx context.Context) bool {
-	_, err := runTool(ctx, "launchctl", "list", s.Name)
-	return err == nil
+// Running reports whether launchd is running the service, or may start it again.
+func (s Service) Running(ctx context.Context) bool {
+	state, err := s.agent().state(ctx)
+	return err == nil && state != jobAbsent
 }
 
 // Start starts the service.
 func (s Service) Start(ctx context.Context) error {
-	if s.loaded(ctx) {
-		return nil
+	path, err := s.path()
+	if err != nil {
+		return err
 	}
-	return s.library().Start()
+	return s.agent().start(ctx, path)
 }
 
 // Stop stops the service until the next login or Start.
-func (s Service) Stop(ctx context.Context) error {
-	if !s.loaded(ctx) {
-		return nil
-	}
-	return s.library().Stop()
-}
+func (s Service) Stop(ctx context.Context) error { return s.agent().stop(ctx) }

@@ -7,13 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+
+	"github.com/kardianos/service"
 )
 
 // HasSystemServices says whether Service.System may be set.
 const HasSystemServices = true
-
-const librarySystem = "linux-systemd"
 
 func parseDefinition(text string) (Definition, error) { return parseSystemdUnit(text) }
 
@@ -32,6 +33,9 @@ func (s Service) path() (string, error) {
 	home, err := os.UserHomeDir()
 	return filepath.Join(home, userUnits, s.unit()), err
 }
+
+// logFile is empty, since the journal keeps and trims the log.
+func (Service) logFile() (string, error) { return "", nil }
 
 // Logs returns the command that shows the service's log.
 func (s Service) Logs() string {
@@ -86,6 +90,18 @@ func (s Service) unregister(ctx context.Context) error {
 		return err
 	}
 	return s.systemctl(ctx, "daemon-reload")
+}
+
+// Running reports whether systemd is running the service, or is about to start it again.
+func (s Service) Running(context.Context) bool {
+	// The system is named, because the library's own detection would fall back to
+	// init systems that cannot run a user's service.
+	systems := service.AvailableSystems()
+	i := slices.IndexFunc(systems, func(system service.System) bool { return system.String() == "linux-systemd" })
+	config := &service.Config{Name: s.Name, Option: service.KeyValue{"UserService": !s.System}}
+	unit, _ := systems[i].New(nil, config) // this constructor cannot fail
+	status, err := unit.Status()
+	return err == nil && status == service.StatusRunning
 }
 
 // Start starts the service.

@@ -15,8 +15,6 @@ import (
 	"golang.org/x/sys/windows/registry"
 )
 
-const lockPollInterval = 50 * time.Millisecond
-
 func parseDefinition(text string) (Definition, error) { return parseScheduledTask(text) }
 
 // file names one of the service's files in %LocalAppData%\codex-node.
@@ -27,6 +25,8 @@ func (s Service) file(extension string) (string, error) {
 
 // path is our copy of the task, which the supervisor reads.
 func (s Service) path() (string, error) { return s.file(".xml") }
+
+func (s Service) logFile() (string, error) { return s.file(".log") }
 
 // lock is held by the supervisor. Unlike the output of schtasks, it means the
 // same in every language.
@@ -134,7 +134,7 @@ func (s Service) Stop(ctx context.Context) error {
 	defer lock.Close()
 	ctx, cancel := context.WithTimeout(ctx, stopSeconds*time.Second)
 	defer cancel()
-	if _, err := lock.TryLockContext(ctx, lockPollInterval); err != nil {
+	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
 		return fmt.Errorf("waiting for the service to stop: %w", err)
 	}
 	return nil

@@ -3,47 +3,75 @@ package packaging
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
-	"os/exec"
+	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/windows"
+	"codex-node/pty/process"
 )
-
-// maxLogBytes is the size past which a start sets the log aside, in place of the one before.
-const maxLogBytes = 8 << 20
 
 // Supervise runs the named service's command, with its environment and its log,
 // and starts it again whenever it ends. It returns when the task is ended.
 func Supervise(ctx context.Context, name string) error {
 	service := Service{Name: name}
-	installed, err := service.Read()
+	path, err := service.logFile()
 	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	output, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	log := slog.New(slog.NewTextHandler(rotating(output, path), nil))
+	err = service.supervise(ctx, output, log)
+	if err != nil {
+		log.Error("the supervisor gave up", "error", err) // nobody sees a task's standard error
+	}
+	return err
+}
+
+func (s Service) supervise(ctx context.Context, output *os.File, log *slog.Logger) error {
+	installed, err := s.Read()
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.Name, err)
 	}
 	if installed.Unreadable != nil {
 		return installed.Unreadable
-	}
-	lock, err := service.lock()
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	logFile, err := service.file(".log")
-	if err != nil {
-		return err
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	if err := onParentExit(stop); err != nil {
 		return err
 	}
-	if _, err := lock.TryLockContext(ctx, lockPollInterval); err != nil {
+	lock, err := s.lock()
+	if err != nil {
 		return err
 	}
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, pollInterval); err != nil {
+		return fmt.Errorf("locking %s: %w", lock.Path(), err)
+	}
+
+	command := process.Command{Path: installed.Program, Args: installed.Args, Env: os.Environ()}
+	for name, value := range installed.Env {
+		command.Env = append(command.Env, name+"="+value)
+	}
 	for {
-		if err := runLogged(ctx, installed.Definition, logFile); err != nil {
-			return err
+		// The command runs in a job object, which Windows ends with this process even
+		// if we are killed. So a free lock always means that the command has stopped.
+		exit, err := process.Run(ctx, command, nil, output, output)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err != nil:
+			log.Error("the program cannot be started; trying again", "program", command.Path, "error", err)
+		default:
+			log.Warn("the program ended; starting it again", "program", command.Path, "status", exit.Code)
 		}
 		select {
 		case <-ctx.Done():
@@ -64,28 +92,5 @@ func onParentExit(notify func()) error {
 		_, _ = parent.Wait() // however it ended, it is gone
 		notify()
 	}()
-	return nil
-}
-
-func runLogged(ctx context.Context, d Definition, logFile string) error {
-	if info, err := os.Stat(logFile); err == nil && info.Size() > maxLogBytes {
-		_ = os.Rename(logFile, logFile+".1") // fails while someone reads it; the next start tries again
-	}
-	log, err := os.OpenFile(logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-
-	cmd := exec.CommandContext(ctx, d.Program, d.Args...)
-	cmd.Stdout, cmd.Stderr = log, log
-	cmd.SysProcAttr = &windows.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW}
-	cmd.Env = os.Environ()
-	for name, value := range d.Env {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	if err := cmd.Run(); ctx.Err() == nil {
-		fmt.Fprintf(log, "%s ended (%v); starting it again\n", d.Program, err)
-	}
 	return nil
 }

@@ -29,7 +29,7 @@ func TestSupervisorRestartsTheCommandWithItsEnvironment(t *testing.T) {
 		for _, path := range append(files, filepath.Join(local, "codex-node"), local) {
 			// The command's console host can hold the log a moment longer than the command.
 			for tries := 0; os.Remove(path) != nil && tries < 200; tries++ {
-				time.Sleep(lockPollInterval)
+				time.Sleep(pollInterval)
 			}
 		}
 	})
@@ -54,12 +54,12 @@ func TestSupervisorRestartsTheCommandWithItsEnvironment(t *testing.T) {
 	defer stop()
 	ended := make(chan error, 1)
 	go func() { ended <- Supervise(ctx, service.Name) }()
-	logFile, _ := service.file(".log")
+	logFile, _ := service.logFile()
 	for log := []byte{}; strings.Count(string(log), "ran["+awkward+"|"+awkward+"]") < 2; log, _ = os.ReadFile(logFile) {
 		select {
 		case err := <-ended:
 			t.Fatalf("the supervisor ended with %v; log:\n%s", err, log)
-		case <-time.After(lockPollInterval):
+		case <-time.After(pollInterval):
 		}
 	}
 	if !service.Running(ctx) {
@@ -76,5 +76,15 @@ func TestProgramThatTheSchedulerWouldMisreadIsRefused(t *testing.T) {
 		if _, err := (Service{Name: "codex-node"}).Render(Definition{Program: program}); (err != nil) != refused {
 			t.Errorf("%s: got %v", program, err)
 		}
+	}
+}
+
+func TestSupervisorLogsItsOwnFailure(t *testing.T) {
+	t.Setenv("LocalAppData", t.TempDir())
+	service := Service{Name: "never-installed"}
+	err := Supervise(t.Context(), service.Name)
+	logFile, _ := service.logFile()
+	if log, _ := os.ReadFile(logFile); err == nil || !strings.Contains(string(log), err.Error()) {
+		t.Errorf("error %v, log %q", err, log)
 	}
 }

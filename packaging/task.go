@@ -1,6 +1,7 @@
 package packaging
 
 import (
+	"cmp"
 	"encoding/xml"
 	"fmt"
 	"strings"
@@ -13,8 +14,9 @@ import (
 // followed by the service's name. The program answers it by calling Supervise.
 //
 // A task has no environment and no log, expands %NAME% in its arguments, and
-// restarts nothing sooner than after a minute. So the command travels in the
-// task's Data element, and Supervise makes up for the rest.
+// restarts nothing sooner than after a minute. So the command travels as JSON in
+// the task's Documentation element, and Supervise makes up for the rest. The Data
+// element cannot hold it: Task Scheduler's schema allows no text there.
 const SuperviseVerb = "supervise"
 
 // A headless conhost gives the program a console without a window.
@@ -23,6 +25,7 @@ const taskTemplate = `<?xml version="1.0" ?>
   <RegistrationInfo>
     <Description>%[1]s</Description>
     <Source>%[2]s</Source>
+    <Documentation>%[4]s</Documentation>
   </RegistrationInfo>
   <Triggers>
     <LogonTrigger><Enabled>true</Enabled><UserId>%[3]s</UserId></LogonTrigger>
@@ -43,7 +46,6 @@ const taskTemplate = `<?xml version="1.0" ?>
     <Priority>5</Priority>
     <RestartOnFailure><Interval>PT1M</Interval><Count>255</Count></RestartOnFailure>
   </Settings>
-  <Data>%[4]s</Data>
   <Actions Context="Author">
     <Exec>
       <Command>%%SystemRoot%%\System32\conhost.exe</Command>
@@ -64,13 +66,17 @@ func scheduledTask(name, account string, d Definition) (string, error) {
 }
 
 func parseScheduledTask(text string) (Definition, error) {
-	var task struct{ Data string }
+	var task struct {
+		Documentation string `xml:"RegistrationInfo>Documentation"`
+		// Data is where the first release put the command.
+		Data string
+	}
 	var d Definition
 	if err := xml.NewDecoder(strings.NewReader(text)).Decode(&task); err != nil {
 		return d, err
 	}
-	if err := json.Unmarshal([]byte(task.Data), &d); err != nil {
-		return d, fmt.Errorf("its Data element: %w", err)
+	if err := json.Unmarshal([]byte(cmp.Or(task.Documentation, task.Data)), &d); err != nil {
+		return d, fmt.Errorf("the command in it: %w", err)
 	}
 	return d, nil
 }

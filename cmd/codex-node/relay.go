@@ -59,7 +59,7 @@ func runRelay(cmd *cobra.Command, places instance.Places, relay instance.Relay) 
 	if err := relay.Validate(); err != nil {
 		return err
 	}
-	log, err := newLogger(cmd)
+	log, err := newLogger(packaging.Relay)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"codex-node/agent/config"
+	"codex-node/packaging"
 	"codex-node/packaging/instance"
 )
 
@@ -31,7 +32,7 @@ set OPENCLAW_GATEWAY_TOKEN or OPENCLAW_GATEWAY_PASSWORD once; it is not saved.`,
 		if err != nil {
 			return err
 		}
-		log, err := newLogger(cmd)
+		log, err := newLogger(packaging.Node)
 		if err != nil {
 			return err
 		}
@@ -55,10 +56,10 @@ set OPENCLAW_GATEWAY_TOKEN or OPENCLAW_GATEWAY_PASSWORD once; it is not saved.`,
 }
 
 // newLogger returns the log of a node or a relay, which goes to standard error.
-func newLogger(cmd *cobra.Command) (*slog.Logger, error) {
+func newLogger(role packaging.Role) (*slog.Logger, error) {
 	level, err := instance.LogLevel(os.Getenv(instance.LogVariable))
 	if err != nil {
 		return nil, err
 	}
-	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level})), nil
+	return slog.New(slog.NewTextHandler(role.Log(os.Stderr), &slog.HandlerOptions{Level: level})), nil
 }

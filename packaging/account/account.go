@@ -42,10 +42,10 @@ func nameOf(uid int) string {
 // Environ returns our environment, with the account's name and folders in place
 // of those of the user who started us.
 func (a *Account) Environ() []string {
-	personal := []string{"HOME", "USER", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"}
+	personal := []string{"HOME", "USER", "LOGNAME", "SHELL", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR"}
 	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(personal, name)
 	})
-	return append(env, "HOME="+a.Home, "USER="+a.Name)
+	return append(env, "HOME="+a.Home, "USER="+a.Name, "LOGNAME="+a.Name)
 }
