@@ -121,12 +121,13 @@ func (a *Agent) Run(ctx context.Context) {
 // it also approves our commands; the shared secret is not sent without need.
 func (a *Agent) credentials() []credential {
 	secrets := a.options.Secrets
+	first := credential{BootstrapToken: secrets.BootstrapToken}
+	second := credential{DeviceToken: a.folder.Credentials().DeviceToken}
+	if secrets.PreferDeviceToken {
+		first, second = second, first
+	}
 	var list []credential
-	for _, c := range []credential{
-		{BootstrapToken: secrets.BootstrapToken},
-		{DeviceToken: a.folder.Credentials().DeviceToken},
-		{Token: secrets.Token, Password: secrets.Password},
-	} {
+	for _, c := range []credential{first, second, {Token: secrets.Token, Password: secrets.Password}} {
 		if c != (credential{}) {
 			list = append(list, c)
 		}

@@ -28,9 +28,29 @@ type Choices struct {
 	AllCommands, ReadOnly *bool
 	KeepDetached          *time.Duration
 
+	// PairIfNeeded has a saved pairing go before the code in Pair.
+	PairIfNeeded bool
+	// PlaintextThisRun is AllowPlaintext for one start. It is not saved.
+	PlaintextThisRun bool
+
 	Notify, Assistant *string
 	NotifyAfter       *time.Duration
 	Daemon            *bool
+}
+
+// PlaintextVariable is the stock node's form of --allow-plaintext.
+const PlaintextVariable = "OPENCLAW_ALLOW_INSECURE_PRIVATE_WS"
+
+// PlaintextFrom reads PlaintextVariable. As for the stock node, only 1 turns it on.
+func PlaintextFrom(getenv func(string) string) bool {
+	return strings.TrimSpace(getenv(PlaintextVariable)) == "1"
+}
+
+// PairsAnew reports whether a setup code is to be used even by a node that is paired.
+func (c Choices) PairsAnew() bool { return c.Pair != nil && !c.PairIfNeeded }
+
+func (c Choices) allowsPlaintext(saved state.Settings) bool {
+	return valueOr(c.AllowPlaintext, saved.AllowPlaintext || c.PlaintextThisRun)
 }
 
 // Preview returns the settings that the choices lead to, dialling nobody. It
@@ -62,7 +82,7 @@ func (c Choices) apply(s state.Settings, code *setupCode) (state.Settings, error
 		return s, err
 	}
 	s.DisplayName = strings.TrimSpace(valueOr(c.DisplayName, s.DisplayName))
-	s.AllowPlaintext = valueOr(c.AllowPlaintext, s.AllowPlaintext)
+	s.AllowPlaintext = c.allowsPlaintext(s)
 
 	direct := c.Host != nil || c.Port != nil || c.TLS != nil || c.ContextPath != nil || c.Fingerprint != nil
 	if direct {
@@ -95,6 +115,8 @@ func (c Choices) applyCommands(s *state.Settings) error {
 			return fmt.Errorf("--commands: %w", err)
 		}
 		s.Commands, s.AllCommands = names, false
+	} else if names, err := nodecmd.ParseNames(s.Commands); err == nil {
+		s.Commands = names // in their own letter case; Check reports any other mistake
 	}
 	s.ReadOnly = valueOr(c.ReadOnly, s.ReadOnly)
 	if c.KeepDetached != nil {

@@ -20,6 +20,8 @@ type Secrets struct {
 	AccessClientID, AccessClientSecret string
 	// BootstrapToken is the setup code's, which Configure fills in. It is good for one connect.
 	BootstrapToken string
+	// PreferDeviceToken has BootstrapToken tried only after a saved pairing was refused.
+	PreferDeviceToken bool
 	// Network is here because a proxy's address can hold a password.
 	Network *link.Network
 }
@@ -30,7 +32,6 @@ func SecretsFrom(getenv func(string) string) Secrets {
 	return Secrets{
 		Token: get("OPENCLAW_GATEWAY_TOKEN"), Password: get("OPENCLAW_GATEWAY_PASSWORD"),
 		AccessClientID: get("CF_ACCESS_CLIENT_ID"), AccessClientSecret: get("CF_ACCESS_CLIENT_SECRET"),
-		Network: link.NetworkFrom(getenv),
 	}
 }
 
@@ -41,20 +42,24 @@ func Configure(ctx context.Context, folder *state.Folder, choices Choices, secre
 		return secrets, errors.New("set both CF_ACCESS_CLIENT_ID and CF_ACCESS_CLIENT_SECRET, or neither")
 	}
 	// A mistake in another flag must not cost the one use of a join URL.
-	preview, err := choices.Preview(folder.Settings)
+	preview, err := choices.Check(folder.Path, folder.Settings)
 	if err != nil {
 		return secrets, err
 	}
 	code, join, _ := choices.readPair()
+	// A supervisor repeats the command line that paired us.
+	joined := folder.Credentials().DeviceToken != "" && sameOrigin(preview.Address(), folder.Settings.Address())
+	if joined && choices.PairIfNeeded {
+		join = nil
+	}
 	if join != nil {
 		trust := link.Gateway{AccessClientID: secrets.AccessClientID, AccessClientSecret: secrets.AccessClientSecret, Network: secrets.Network}
 		if preview.Relay == "" {
 			trust.Fingerprint = preview.Fingerprint
 		}
 		code, err = fetchSetupCode(ctx, join, trust)
-		// A supervisor repeats the command line that paired us.
-		alreadyJoined := errors.Is(err, errJoinSpent) && folder.Credentials().DeviceToken != "" && sameOrigin(preview.Address(), folder.Settings.Address())
-		if err != nil && !alreadyJoined {
+		spentByUs := joined && errors.Is(err, errJoinSpent)
+		if err != nil && !spentByUs {
 			return secrets, err
 		}
 	}
@@ -64,10 +69,14 @@ func Configure(ctx context.Context, folder *state.Folder, choices Choices, secre
 	}
 	if code != nil {
 		secrets.BootstrapToken = code.BootstrapToken
+		secrets.PreferDeviceToken = choices.PairIfNeeded
 	}
-	if err := folder.SaveSettings(settings); err != nil {
+	toSave := settings
+	toSave.AllowPlaintext = valueOr(choices.AllowPlaintext, folder.Settings.AllowPlaintext)
+	if err := folder.SaveSettings(toSave); err != nil {
 		return secrets, err
 	}
+	folder.Settings = settings // with PlaintextThisRun
 	if secrets.AccessClientID == "" || settings.Relay != "" {
 		return secrets, nil
 	}

@@ -98,7 +98,7 @@ func fetchSetupCode(ctx context.Context, join *url.URL, trust link.Gateway) (*se
 	response, err := trust.HTTPClient().Do(request)
 	if err != nil {
 		// The outer error repeats the URL.
-		return nil, fmt.Errorf("fetching the join URL from %s: %w", join.Host, errors.Unwrap(err))
+		return nil, fmt.Errorf("fetching the join URL from %s: %w", join.Host, link.ExplainNoRoute(errors.Unwrap(err)))
 	}
 	defer response.Body.Close()
 	switch status := response.StatusCode; {

@@ -120,5 +120,5 @@ func explainFailure(err error) error {
 	if errors.Is(err, io.EOF) {
 		return errors.New("the Gateway's address hung up without an answer; if it serves TLS, use wss:// (--tls)")
 	}
-	return fmt.Errorf("cannot reach the Gateway: %w", err)
+	return fmt.Errorf("cannot reach the Gateway: %w", ExplainNoRoute(err))
 }

@@ -31,6 +31,14 @@ func ParseFingerprint(typed string) (string, error) {
 	return digits, nil
 }
 
+// PinError is a certificate other than the pinned one.
+type PinError struct{ Got, Want string }
+
+func (e *PinError) Error() string {
+	return fmt.Sprintf("the server's certificate has the fingerprint %s, not the pinned %s; "+
+		"nothing was sent. If it was replaced on purpose, give the new fingerprint", e.Got, e.Want)
+}
+
 // PinnedTLS trusts the one certificate with that fingerprint. Any other fails
 // the handshake with a *SetupError, so nothing is ever sent to its owner.
 func PinnedTLS(fingerprint string) *tls.Config {
@@ -42,8 +50,7 @@ func PinnedTLS(fingerprint string) *tls.Config {
 				return &SetupError{err}
 			}
 			if got := Fingerprint(state.PeerCertificates[0].Raw); got != want {
-				return &SetupError{fmt.Errorf("the server's certificate has the fingerprint %s, not the pinned %s; "+
-					"nothing was sent. If it was replaced on purpose, give the new fingerprint", got, want)}
+				return &SetupError{&PinError{Got: got, Want: want}}
 			}
 			return nil
 		},

@@ -13,6 +13,11 @@ import (
 	"codex-node/agent/link"
 )
 
+// PairAgain tells the user what a node needs once its relay has a new certificate.
+// The new address alone is not enough, since a pairing is bound to the certificate.
+const PairAgain = "get a code with `openclaw devices join-code`, then on the node's computer run: " +
+	"codex-node install --relay ADDRESS --pair CODE, with the address that the relay now prints"
+
 // Address names a relay and pins its certificate.
 type Address struct {
 	HostPort    string

@@ -18,7 +18,7 @@ import (
 func Dial(ctx context.Context, address Address) (link.Conn, error) {
 	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", address.HostPort)
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the relay: %w", err)
+		return nil, fmt.Errorf("cannot reach the relay: %w", link.ExplainNoRoute(err))
 	}
 	config := link.PinnedTLS(address.Fingerprint)
 	config.MinVersion = tls.VersionTLS13
@@ -40,6 +40,10 @@ func greet(relay *tls.Conn) error {
 	if err := relay.Handshake(); err != nil {
 		if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 			return &link.SetupError{Err: errors.New("the relay's address does not speak TLS; is that the Gateway's port?")}
+		}
+		if pin, ok := errors.AsType[*link.PinError](err); ok {
+			return &link.SetupError{Err: fmt.Errorf("the relay's certificate has the fingerprint %s, not the pinned %s; nothing was sent. "+
+				"If the relay lost its relay.pem, restore that or make a new pairing: %s", pin.Got, pin.Want, PairAgain)}
 		}
 		return fmt.Errorf("no TLS connection to the relay: %w", err)
 	}

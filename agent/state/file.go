@@ -41,7 +41,11 @@ func damaged(path, detail string) error {
 	return &FileError{Path: path, Problem: "is damaged (" + detail + ")", Fix: fix}
 }
 
-// load reports whether the file exists.
+func tooNew(path string, version int) error {
+	return &FileError{Path: path, Problem: fmt.Sprintf("has format %d, from a newer codex-node", version), Fix: "upgrade codex-node"}
+}
+
+// load reads a file that only we write, and reports whether it exists.
 func load[T any](path string, content *T) (bool, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -57,11 +61,10 @@ func load[T any](path string, content *T) (bool, error) {
 	case err != nil:
 		return true, damaged(path, "not a JSON object in UTF-8")
 	case header.Version > formatVersion:
-		return true, &FileError{Path: path, Problem: fmt.Sprintf("has format %d, from a newer codex-node", header.Version), Fix: "upgrade codex-node"}
+		return true, tooNew(path, header.Version)
 	case header.Version < 1:
 		return true, damaged(path, "no format version")
 	}
-	// A misspelt readOnly must not pass for one that is honoured.
 	var file versioned[T]
 	if err := json.Unmarshal(data, &file, json.RejectUnknownMembers(true)); err != nil {
 		if bad, ok := errors.AsType[*json.SemanticError](err); ok {

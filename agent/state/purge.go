@@ -40,7 +40,7 @@ func removeFiles(dir string) error {
 // as under a mistyped --state-dir: at least one of ours must still be readable.
 func checkOurs(dir string) error {
 	hasIdentity, badIdentity := load(filepath.Join(dir, identityFile), new(Identity))
-	hasSettings, badSettings := load(filepath.Join(dir, settingsFile), new(Settings))
+	hasSettings, badSettings := loadSettings(filepath.Join(dir, settingsFile), new(Settings))
 	hasKeyring, badKeyring := load(filepath.Join(dir, credentialsFile), new(keyring))
 	switch {
 	case hasIdentity && badIdentity == nil, hasSettings && badSettings == nil, hasKeyring && badKeyring == nil:

@@ -64,6 +64,7 @@ type Credentials struct {
 
 type keyring struct {
 	Gateways map[string]Credentials `json:"gateways"`
+	Proxies  map[string]string      `json:"proxies,omitempty"`
 }
 
 // Saved is the content of a state folder.
@@ -76,6 +77,10 @@ type Saved struct {
 
 // Credentials returns those for the Gateway that the settings name.
 func (s *Saved) Credentials() Credentials { return s.keyring.Gateways[s.Settings.peer()] }
+
+// Proxies returns, by the name of its variable, each proxy address that holds a
+// password and so cannot be in the service's definition.
+func (s *Saved) Proxies() map[string]string { return s.keyring.Proxies }
 
 // Read looks at a state folder without changing or locking it. One that does not
 // exist is empty.
@@ -96,7 +101,7 @@ func Read(dir string) (Saved, error) {
 		return s, &FileError{Path: path, Problem: "is missing, though this node was paired",
 			Fix: "restore it from a backup, or delete " + credentialsFile + " to pair as a new node"}
 	}
-	_, err = load(filepath.Join(dir, settingsFile), &s.Settings)
+	_, err = loadSettings(filepath.Join(dir, settingsFile), &s.Settings)
 	return s, err
 }
 
@@ -178,6 +183,12 @@ func (f *Folder) SaveCredentials(credentials Credentials) error {
 		f.keyring.Gateways = map[string]Credentials{}
 	}
 	f.keyring.Gateways[f.Settings.peer()] = credentials
+	return save(filepath.Join(f.Path, credentialsFile), f.keyring)
+}
+
+// SaveProxies replaces what Proxies returns.
+func (f *Folder) SaveProxies(proxies map[string]string) error {
+	f.keyring.Proxies = proxies
 	return save(filepath.Join(f.Path, credentialsFile), f.keyring)
 }
 

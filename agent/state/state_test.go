@@ -124,8 +124,9 @@ func TestDamageIsReportedAndLeftAlone(t *testing.T) {
 		{identityFile, replace(`"version": 1`, `"version": 2`), "newer codex-node"},
 		{credentialsFile, replace(`"token"`, `["token"]`), "deviceToken"},
 		{settingsFile, replace(`"version": 1,`, ""), "no format version"},
-		{settingsFile, replace(`"readOnly": true`, `"readOnly": "yes"`), "/readOnly"},
-		{settingsFile, replace(`"readOnly"`, `"read_only"`), "/read_only"},
+		{settingsFile, replace(`"readOnly": true`, `"readOnly": "yes"`), `"readOnly" on line 14`},
+		{settingsFile, replace(`"readOnly"`, `"read_only"`), `"read_only" on line 14`},
+		{settingsFile, replace(`"version": 1,`, `"later": 0, "version": 2,`), "newer codex-node"},
 	} {
 		dir := formatOne(t)
 		path := filepath.Join(dir, c.file)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"os"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,7 @@ func addLinkFlags(cmd *cobra.Command) func() (config.Choices, error) {
 	f.SortFlags = false
 	var (
 		pair        = f.String("pair", "", "pair with a setup `code` or join URL from 'openclaw devices join-code'")
+		ifNeeded    = f.String("pair-if-needed", "", "like --pair, but a saved pairing goes before this `code`")
 		host        = f.String("host", "127.0.0.1", "the Gateway's `name` or IP address")
 		port        = f.Int("port", 18789, "the Gateway's `port`")
 		tls         = f.Bool("tls", false, "connect with TLS")
@@ -68,9 +70,18 @@ func addLinkFlags(cmd *cobra.Command) func() (config.Choices, error) {
 		case *noTLS:
 			c.TLS = new(false)
 		}
-		if c.Pair != nil && strings.TrimSpace(*pair) == "" {
-			return c, errors.New("--pair is empty; give it a setup code or a join URL")
+		pairFlag := "--pair"
+		if f.Changed("pair-if-needed") {
+			if c.Pair != nil {
+				return c, errors.New("give --pair or --pair-if-needed, not both")
+			}
+			pairFlag = "--pair-if-needed"
+			c.Pair, c.PairIfNeeded = ifNeeded, true
 		}
+		if c.Pair != nil && strings.TrimSpace(*c.Pair) == "" {
+			return c, errors.New(pairFlag + " is empty; give it a setup code or a join URL")
+		}
+		c.PlaintextThisRun = config.PlaintextFrom(os.Getenv)
 		return c, nil
 	}
 }

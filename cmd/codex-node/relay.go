@@ -67,6 +67,9 @@ func runRelay(cmd *cobra.Command, places instance.Places, relay instance.Relay) 
 	if err != nil {
 		return err
 	}
+	if server.LacksCertificate(dir) {
+		log.Info("making a new certificate; " + server.NewCertificateAdvice)
+	}
 	certificate, err := server.LoadCertificate(dir)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -68,7 +69,7 @@ func (d *Doctor) findCodex() (program, path string, err error) {
 	}
 	program, path = d.installed.Flag("--codex"), d.installed.Env["PATH"]
 	if program == "" {
-		program = instance.FindCodex(filepath.SplitList(path))
+		program = cmp.Or(instance.FindCodex(filepath.SplitList(path)), instance.DesktopCodex())
 	}
 	if program == "" {
 		return "", "", errors.New("there is no codex on the service's PATH")

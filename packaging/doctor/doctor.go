@@ -4,9 +4,9 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 
 	"codex-node/packaging"
@@ -46,7 +46,9 @@ type Doctor struct {
 	installed *packaging.Installed // nil without a service
 	// asService means that the service's variables are used in place of this shell's.
 	asService bool
-	findings  []Finding
+	// proxies are those in the state folder, once checkState has read it.
+	proxies  map[string]string
+	findings []Finding
 }
 
 // New returns a doctor for the places that the flags name, without the variables.
@@ -101,9 +103,9 @@ func (d *Doctor) serviceIsReadable() bool {
 // getenv returns a variable as the node has it.
 func (d *Doctor) getenv(name string) string {
 	if d.asService {
-		return d.installed.Env[name]
+		return cmp.Or(d.installed.Env[name], d.proxies[name])
 	}
-	return os.Getenv(name)
+	return instance.GetenvWithProxies(d.proxies)(name)
 }
 
 // command spells a service verb for a fix.

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 
+	"codex-node/agent/config"
 	"codex-node/agent/state"
 	"codex-node/packaging/account"
 )
@@ -14,6 +15,12 @@ import (
 // checkState returns what the state folder holds, and whether it could be read.
 func (d *Doctor) checkState(dir string) (state.Saved, bool) {
 	saved, err := state.Read(dir)
+	if err == nil {
+		d.proxies = saved.Proxies()
+		choices := config.Choices{PlaintextThisRun: config.PlaintextFrom(d.getenv)}
+		_, err = choices.Check(dir, saved.Settings)
+		saved.Settings.AllowPlaintext = saved.Settings.AllowPlaintext || choices.PlaintextThisRun
+	}
 	if file, ok := errors.AsType[*state.FileError](err); ok {
 		d.fail("state", file.Fix, "%s %s", file.Path, file.Problem)
 		return saved, false

@@ -35,6 +35,8 @@ type nodeInstallation struct {
 	stateDir string
 	saved    state.Saved    // as it was before
 	settings state.Settings // as they will be
+	// proxies are the variables that go to the state folder, and not in the definition.
+	proxies map[string]string
 }
 
 // InstallNode pairs in the foreground, then installs and starts the node's service.
@@ -44,6 +46,9 @@ func (i Installer) InstallNode(ctx context.Context, o NodeOptions) error {
 	if err != nil {
 		return err
 	}
+	if o.Choices.PlaintextThisRun && o.Choices.AllowPlaintext == nil {
+		o.Choices.AllowPlaintext = new(true) // the stock node's install keeps it too
+	}
 	in := &nodeInstallation{installation: common, node: o}
 	if err := in.readState(); err != nil {
 		return err
@@ -51,8 +56,12 @@ func (i Installer) InstallNode(ctx context.Context, o NodeOptions) error {
 	if err := in.define(); err != nil {
 		return err
 	}
-	if err := in.render(); err != nil || o.DryRun {
+	if err := in.render(); err != nil {
 		return err
+	}
+	if o.DryRun {
+		in.explainProxies()
+		return nil
 	}
 	if err := in.checkObstacles(ctx); err != nil {
 		return err
@@ -68,6 +77,9 @@ func (i Installer) InstallNode(ctx context.Context, o NodeOptions) error {
 			return in.abort(ctx, err)
 		}
 		if err := in.pair(ctx); err != nil {
+			return in.abort(ctx, err)
+		}
+		if err := in.saveProxies(); err != nil {
 			return in.abort(ctx, err)
 		}
 	}
@@ -88,13 +100,13 @@ func (in *nodeInstallation) readState() (err error) {
 	if err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	in.settings, err = in.node.Choices.Preview(in.saved.Settings)
+	in.settings, err = in.node.Choices.Check(in.stateDir, in.saved.Settings)
 	return err
 }
 
 // alreadyServing reports whether the service runs just as pairing would leave it.
 func (in *nodeInstallation) alreadyServing(ctx context.Context) bool {
-	if in.node.Choices.Pair != nil || !sameSettings(in.settings, in.saved.Settings) {
+	if in.node.Choices.PairsAnew() || in.proxiesChange() || !sameSettings(in.settings, in.saved.Settings) {
 		return false
 	}
 	given, saved := in.node.Secrets, in.saved.Credentials()

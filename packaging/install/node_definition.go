@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,9 +11,6 @@ import (
 	"codex-node/packaging/instance"
 	"codex-node/store/paths"
 )
-
-// networkVariables decide how the Gateway is reached, so the service needs this shell's.
-var networkVariables = []string{"SSL_CERT_FILE", "SSL_CERT_DIR", "HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"}
 
 // define fills in the node's definition. It changes nothing and dials nobody.
 func (in *nodeInstallation) define() error {
@@ -42,15 +40,7 @@ func (in *nodeInstallation) define() error {
 	}
 	in.setVariable("PATH", strings.Join(dirs, string(filepath.ListSeparator)))
 	in.setVariable("CODEX_SQLITE_HOME", sqliteHome)
-	for _, name := range networkVariables {
-		value := in.getenv(name)
-		if strings.EqualFold(name, "HTTPS_PROXY") && strings.Contains(value, "@") {
-			in.addWarning("%s holds a password, so the service does not get it and connects without the proxy", name)
-			continue
-		}
-		in.setVariable(name, value)
-	}
-	return nil
+	return in.keepNetwork()
 }
 
 func (in *nodeInstallation) addWarning(format string, args ...any) {
@@ -58,7 +48,8 @@ func (in *nodeInstallation) addWarning(format string, args ...any) {
 }
 
 // chooseCodex returns codex, or "" if there is none, and the PATH to run it with.
-// It takes the one that the user named, or else the earlier service's, or else this shell's.
+// It takes the one that the user named, or else the earlier service's, or else this
+// shell's, or else a desktop app's.
 func (in *nodeInstallation) chooseCodex() (codex string, dirs []string, err error) {
 	dirs = filepath.SplitList(os.Getenv("PATH"))
 	if in.System {
@@ -74,7 +65,7 @@ func (in *nodeInstallation) chooseCodex() (codex string, dirs []string, err erro
 	earlier := in.places.Defaults
 	ofService := earlier.Flag("--codex")
 	if !instance.IsProgram(ofService) {
-		return ofShell, dirs, nil
+		return cmp.Or(ofShell, instance.DesktopCodex()), dirs, nil
 	}
 	if ofShell != "" && !paths.Same(ofShell, ofService) {
 		in.addWarning("the service keeps %s; for this shell's %s, install again with %s", ofService, ofShell, instance.CodexFlag())

@@ -12,7 +12,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"codex-node/agent"
-	"codex-node/agent/link"
 	"codex-node/agent/state"
 	"codex-node/nodecmd/render/console"
 	"codex-node/packaging/instance"
@@ -36,7 +35,7 @@ func (in *nodeInstallation) pair(ctx context.Context) error {
 		return errors.Join(fmt.Errorf("the pairing could not be saved in %s, so a service could not connect", in.stateDir), readErr)
 	case failure == nil:
 		return nil
-	case errors.Is(failure, errUnreachable) && paired && in.node.Choices.Pair == nil:
+	case errors.Is(failure, errUnreachable) && paired && !in.node.Choices.PairsAnew():
 		return nil // the service will go on trying
 	case wasPaired && !sameSettings(now.Settings, in.saved.Settings):
 		return errors.Join(failure, in.restoreSettings()) // a mistyped address must not cost a working one
@@ -62,7 +61,7 @@ func (in *nodeInstallation) runUntilUsable(ctx context.Context) error {
 			}
 		},
 	}
-	options.Secrets.Network = link.NetworkFrom(in.getenv)
+	options.Secrets.Network = in.network()
 	// Pairing must declare the commands that the service will, and those depend on codex.
 	options.Places.Named.Codex = in.definition.Flag("--codex")
 

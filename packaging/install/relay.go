@@ -51,10 +51,14 @@ func (i Installer) InstallRelay(ctx context.Context, o RelayOptions) error {
 	if err := in.checkObstacles(ctx); err != nil {
 		return err
 	}
+	lost := in.earlier != nil && server.LacksCertificate(stateDir)
+	if lost {
+		i.warnOfLostCertificate(stateDir)
+	}
 	if _, err := server.LoadCertificate(stateDir); err != nil {
 		return err
 	}
-	if in.replacesEarlier() {
+	if in.replacesEarlier() || lost {
 		if err := in.stopEarlier(ctx); err != nil {
 			return in.abort(ctx, err)
 		}
@@ -63,6 +67,11 @@ func (i Installer) InstallRelay(ctx context.Context, o RelayOptions) error {
 		return err
 	}
 	return i.reportRelay(ctx, in.definition, in.places.User)
+}
+
+func (i Installer) warnOfLostCertificate(stateDir string) {
+	i.warn("%s is missing, so the relay makes a new one and gets a new address. Restore the old file, or give each node a new pairing: %s",
+		filepath.Join(stateDir, server.CertificateFile), relay.PairAgain)
 }
 
 // apply lays the flags over the earlier definition. A new Gateway takes over

@@ -1,6 +1,7 @@
 package instance
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -15,6 +16,22 @@ func FindCodex(dirs []string) string {
 		}
 	}
 	return ""
+}
+
+// DesktopCodex returns the codex inside the Codex or ChatGPT app for macOS, or "".
+// Someone who has only an app has no codex on their PATH.
+func DesktopCodex() string {
+	folders := []string{"/Applications"}
+	if home, err := os.UserHomeDir(); err == nil {
+		folders = append(folders, filepath.Join(home, "Applications"))
+	}
+	var dirs []string
+	for _, folder := range folders {
+		for _, app := range []string{"ChatGPT.app", "Codex.app"} {
+			dirs = append(dirs, filepath.Join(folder, app, "Contents", "Resources"))
+		}
+	}
+	return FindCodex(dirs)
 }
 
 // IsProgram reports whether path is a file that we could run.

@@ -143,13 +143,19 @@ func (p Places) OwnStateDir() (string, error) {
 	return dir, account.CheckOwner(dir)
 }
 
-// Codex returns the program that the user named, or else the one on our PATH.
+// Codex returns the program that the user named, or else the one on our PATH, or
+// else a desktop app's.
 func (p Places) Codex() (string, error) {
 	name, err := paths.ExpandHome(p.expandUser(cmp.Or(p.Named.Codex, "codex")))
 	if err != nil {
 		return "", err
 	}
 	path, err := exec.LookPath(name)
+	if err != nil && name == "codex" {
+		if ofApp := DesktopCodex(); ofApp != "" {
+			return ofApp, nil
+		}
+	}
 	if err != nil {
 		return "", fmt.Errorf("%w; install Codex, or name it with --codex", err)
 	}

@@ -10,6 +10,7 @@ import (
 	"codex-node/agent"
 	"codex-node/agent/config"
 	"codex-node/agent/control"
+	"codex-node/agent/link"
 	"codex-node/agent/state"
 	"codex-node/nodecmd"
 )
@@ -46,6 +47,9 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	defer folder.Close()
+	if o.Secrets.Network == nil {
+		o.Secrets.Network = link.NetworkFrom(GetenvWithProxies(folder.Proxies()))
+	}
 	secrets, err := config.Configure(ctx, folder, o.Choices, o.Secrets)
 	if err != nil {
 		return err
@@ -65,7 +69,7 @@ func Run(ctx context.Context, o Options) error {
 		CodexHome:    codexHome,
 		SQLiteHome:   sqliteHome,
 		Codex:        codex,
-		Env:          env,
+		Env:          withProxies(env, folder.Proxies()),
 		UploadDir:    UploadDir(stateDir),
 		Surface:      nodecmd.Surface{Names: settings.Commands, All: settings.AllCommands, ReadOnly: settings.ReadOnly},
 		KeepDetached: settings.KeepDetached(),

@@ -16,6 +16,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"codex-node/agent/relay"
 )
 
 const (
@@ -24,6 +26,16 @@ const (
 	// certificateFormat is the file's first line. PEM readers skip it.
 	certificateFormat = "codex-node relay identity, format 1"
 )
+
+// NewCertificateAdvice is for a relay that has just made its certificate, and cannot
+// know whether it had another before.
+const NewCertificateAdvice = "if an earlier " + CertificateFile + " was lost, restore it or give each node a new pairing: " + relay.PairAgain
+
+// LacksCertificate reports whether LoadCertificate would make a new one.
+func LacksCertificate(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, CertificateFile))
+	return errors.Is(err, fs.ErrNotExist)
+}
 
 // LoadCertificate returns the certificate kept in dir, making it the first time.
 // A damaged one is never replaced, since every node has pinned it.
@@ -45,7 +57,7 @@ func LoadCertificate(dir string) (tls.Certificate, error) {
 		err = fmt.Errorf("it does not begin with %q", certificateFormat)
 	}
 	if err != nil {
-		return tls.Certificate{}, fmt.Errorf("cannot use %s: %w; restore it, or delete it and give every node the new relay address", path, err)
+		return tls.Certificate{}, fmt.Errorf("cannot use %s: %w; restore it, or delete it and give every node a new pairing: %s", path, err, relay.PairAgain)
 	}
 	return certificate, nil
 }

@@ -90,6 +90,10 @@ func (s *server) serveLink(ctx context.Context, tcp net.Conn) {
 
 	node := tls.Server(tcp, s.tls)
 	gateway, err := s.handshake(handshakeCtx, node, slot.address)
+	if rejectsCertificate(err) {
+		log.Warn("a node does not trust this relay's certificate", "fix", NewCertificateAdvice)
+		return
+	}
 	if err != nil {
 		level := slog.LevelDebug // port scans, and nodes that await approval
 		if _, ok := errors.AsType[*refusal](err); ok {
@@ -104,4 +108,12 @@ func (s *server) serveLink(ctx context.Context, tcp net.Conn) {
 	log.Info("node connected", "as", slot.address)
 	err = s.forward(ctx, node, gateway)
 	log.Info("node disconnected", "reason", err)
+}
+
+// rejectsCertificate recognises the TLS alert that a node with another pin sends.
+// crypto/tls does not export the type of an alert that it received.
+func rejectsCertificate(err error) bool {
+	const badCertificate = tls.AlertError(42)
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Err.Error() == badCertificate.Error()
 }
