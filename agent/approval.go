@@ -82,9 +82,9 @@ func (a *Agent) recordApproval(usable, justApproved bool) {
 	case !usable:
 		credentials.Approved = nil
 	case justApproved || len(credentials.Approved) == 0:
-		credentials.Approved = a.node.Commands()
+		credentials.Approved = a.node.NeedingApproval()
 	default:
-		unconfirmed = slices.DeleteFunc(a.node.Commands(), func(name string) bool {
+		unconfirmed = slices.DeleteFunc(a.node.NeedingApproval(), func(name string) bool {
 			return slices.Contains(credentials.Approved, name)
 		})
 	}

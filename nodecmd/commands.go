@@ -15,6 +15,10 @@ import (
 const (
 	threadsCapability = "codex-app-server-threads"
 	chatCapability    = "codex-cli-sessions"
+	// homeIDCapability tells a Gateway that Chat's turns check the home's id.
+	homeIDCapability = "codex-cli-session-source"
+
+	continueCommand = "codex.cli.session.resume"
 )
 
 // Command is one entry of the table: all that a Gateway can ask for.
@@ -48,7 +52,7 @@ func (n *Node) table() []*Command {
 		{Name: "codex.terminal.start.v1", capability: threadsCapability, optional: true, runsCodex: true, terminal: n.startTerminal},
 		{Name: "terminal.upload", optional: true, writesFile: true, Parallel: 1, call: n.uploads.Save},
 		{Name: "codex.cli.sessions.list", capability: chatCapability, optional: true, Parallel: 2, call: n.chat.List},
-		{Name: "codex.cli.session.resume", capability: chatCapability, optional: true, runsCodex: true, Parallel: 8, RunsTurn: true, call: n.chat.Resume},
+		{Name: continueCommand, capability: chatCapability, optional: true, runsCodex: true, Parallel: 8, RunsTurn: true, call: n.chat.Resume},
 	}
 }
 

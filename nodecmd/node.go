@@ -88,6 +88,8 @@ func New(options Options) *Node {
 		}
 	}
 
+	n.catalog.CanContinue = slices.Contains(n.Commands(), continueCommand)
+
 	var ctx context.Context
 	ctx, n.stopBackground = context.WithCancel(context.Background())
 	n.background.Go(func() { n.catalog.Run(ctx) })
@@ -133,7 +135,19 @@ func (n *Node) Capabilities() (names []string) {
 			names = append(names, c.capability)
 		}
 	}
+	if n.catalog.CanContinue {
+		names = append(names, homeIDCapability)
+	}
 	return names
+}
+
+// NeedingApproval returns what the Gateway's owner must approve when it is added:
+// the commands, and the one capability that can be added without a command.
+func (n *Node) NeedingApproval() []string {
+	if n.catalog.CanContinue {
+		return append(n.Commands(), homeIDCapability)
+	}
+	return n.Commands()
 }
 
 // Find returns a declared command.
@@ -149,6 +163,11 @@ func (n *Node) Find(name string) (*Command, error) {
 // Call runs a command that is not a terminal. Show its error through request.Public.
 func (n *Node) Call(ctx context.Context, c *Command, params []byte, permit *request.Permit) (payload jsontext.Value, err error) {
 	defer n.finishRequest(c.Name, &err)
+	if !c.writesFile { // an upload belongs to no home, and its params are large
+		if err := n.catalog.CheckHomeID(params); err != nil {
+			return nil, err
+		}
+	}
 	if c.RunsTurn {
 		var done func()
 		ctx, done = n.untilEndAll(ctx)

@@ -38,6 +38,9 @@ func (n *Node) Terminals() []Terminal {
 // success the caller must call viewer.Leave.
 func (n *Node) Open(ctx context.Context, c *Command, params []byte, viewer *pty.Viewer) (err error) {
 	defer n.finishRequest(c.Name, &err)
+	if err := n.catalog.CheckHomeID(params); err != nil {
+		return err
+	}
 	wanted, err := c.terminal(ctx, params)
 	if err != nil {
 		return err

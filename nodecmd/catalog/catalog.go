@@ -31,6 +31,9 @@ type Catalog struct {
 	Activity *activity.Tracker
 	// Daemon is nil, which connects to nothing, until UseDaemon is called.
 	Daemon *daemon.Client
+
+	// CanContinue says that Chat may continue this home's threads. Set it before use.
+	CanContinue bool
 }
 
 // Open never fails: a fault shows in each answer until it has cleared.
@@ -73,7 +76,7 @@ func Explain(err error) error {
 	case errors.Is(err, history.ErrStale):
 		return request.Invalid("cursor is from before Codex migrated this thread; read it again from the start")
 	case errors.Is(err, store.ErrConfig):
-		return request.Unavailable("Codex's config.toml cannot be read", err)
+		return request.Unavailable("Codex's config.toml, or one of its system settings files, cannot be read", err)
 	case errors.Is(err, rollout.ErrTooLarge):
 		return request.Unavailable(rollout.ErrTooLarge.Error(), err)
 	case errors.Is(err, fs.ErrPermission):

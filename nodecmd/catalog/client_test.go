@@ -144,6 +144,9 @@ type item struct {
 
 // page is the reply to any of the commands.
 type page struct {
+	HomeID      string `json:"sourceHomeId"`
+	CanContinue bool   `json:"canContinueCodex"`
+
 	Sessions        []row  `json:"sessions"`
 	Data            []turn `json:"data"`
 	Items           []item `json:"items"`

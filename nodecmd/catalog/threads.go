@@ -34,6 +34,9 @@ type ThreadPage struct {
 	Rows            []Row  `json:"sessions"`
 	NextCursor      string `json:"nextCursor,omitzero"`
 	BackwardsCursor string `json:"backwardsCursor,omitzero"`
+	// Without these two, a Codex plugin later than 2026.9.5 offers no Continue.
+	HomeID      string `json:"sourceHomeId"`
+	CanContinue bool   `json:"canContinueCodex"`
 }
 
 // ListThreads answers codex.appServer.threads.list.v1.
@@ -52,6 +55,7 @@ func (c *Catalog) ListThreads(ctx context.Context, params []byte) (jsontext.Valu
 	if err != nil {
 		return nil, err
 	}
+	page.HomeID, page.CanContinue = c.HomeID(), c.CanContinue
 	return json.Marshal(&page, jsontext.AllowInvalidUTF8(true)) // an invalid byte becomes U+FFFD
 }
 

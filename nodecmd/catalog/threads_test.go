@@ -144,7 +144,7 @@ func TestFilters(t *testing.T) {
 	} {
 		same(t, fmt.Sprint(test.params), test.want, threadIDs(c.call(c.ListThreads, test.params).Sessions))
 	}
-	same(t, "an empty page", `{"sessions":[]}`, string(c.raw(c.ListThreads, `{"cwd":"/nowhere"}`)))
+	same(t, "an empty page", `{"sessions":[],"sourceHomeId":"`+c.HomeID()+`","canContinueCodex":false}`, string(c.raw(c.ListThreads, `{"cwd":"/nowhere"}`)))
 }
 
 func TestBadParamsAreNamed(t *testing.T) {

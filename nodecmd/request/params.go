@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	maxAgentID = 256
+	maxRoutingID = 256
 	// maxShownName keeps a huge unknown key out of the reply.
 	maxShownName = 64
 )
@@ -26,6 +26,9 @@ var lenient = jsontext.AllowInvalidUTF8(true)
 // Params reads a command's params. Take each by name, then check Err, which
 // reports the first fault. A null counts as absent.
 type Params struct {
+	// HomeID is sourceHomeId, which any command may carry.
+	HomeID string
+
 	unread map[string]jsontext.Value
 	err    error
 }
@@ -36,7 +39,8 @@ func Parse(raw []byte) *Params {
 	if len(bytes.TrimSpace(raw)) > 0 && json.Unmarshal(raw, &p.unread, lenient) != nil {
 		p.fail("params must be one JSON object")
 	}
-	p.String("agentId", maxAgentID) // routing context, which selects nothing
+	p.String("agentId", maxRoutingID) // routing context, which selects nothing
+	p.HomeID = p.String("sourceHomeId", maxRoutingID)
 	return p
 }
 
