@@ -19,6 +19,8 @@ type Doc struct {
 	ID     string  `json:"id"`
 	Type   string  `json:"type"` // a transcript type
 	Blocks []Block `json:"-"`
+
+	folder string // the thread's, or empty
 }
 
 // Block is a paragraph of a Doc.
@@ -92,6 +94,20 @@ func literal(s string) Span {
 
 // clean leaves of a tool's text only what shows as it reads.
 func clean(s string) string { return text.WithoutBidi(text.Plain(s)) }
+
+// relative shortens a path under the thread's folder, as any system spells it.
+func relative(folder, path string) string {
+	folder = strings.TrimRight(folder, `/\`)
+	rest, under := strings.CutPrefix(path, folder)
+	if folder == "" || !under {
+		return path
+	}
+	name := strings.TrimLeft(rest, `/\`)
+	if name == rest || name == "" {
+		return path
+	}
+	return name
+}
 
 // labelled gives a label and its value, or nothing when the value is blank.
 func labelled(label, s string) []Span {

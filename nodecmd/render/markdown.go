@@ -26,7 +26,7 @@ func (d Doc) markdown() (s string, truncated bool) {
 	if d.Type == UserMessage {
 		limit = maxUserTextBytes
 	}
-	if only := d.Blocks[0]; only.Kind == Prose && len(only.Text) <= limit {
+	if only := d.Blocks[0]; len(d.Blocks) == 1 && only.Kind == Prose && len(only.Text) <= limit {
 		return only.Text, false
 	}
 	var out strings.Builder

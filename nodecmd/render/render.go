@@ -35,15 +35,19 @@ type Entry struct {
 }
 
 // Item renders one item. The Entry keeps no reference to raw.
-func Item(raw jsontext.Value) Entry {
-	doc := layOut(raw)
-	markdown, truncated := doc.markdown()
-	return Entry{Doc: doc, Text: markdown, Truncated: truncated}
+func Item(raw jsontext.Value) Entry { return ItemIn("", raw) }
+
+// ItemIn is like Item, and shows the paths under a folder relative to it.
+func ItemIn(folder string, raw jsontext.Value) Entry { return layOut(folder, raw).entry() }
+
+func (d Doc) entry() Entry {
+	markdown, truncated := d.markdown()
+	return Entry{Doc: d, Text: markdown, Truncated: truncated}
 }
 
-func layOut(raw jsontext.Value) Doc {
+func layOut(folder string, raw jsontext.Value) Doc {
 	item := rawjson.Value(bytes.TrimSpace(raw)).Object()
-	doc := Doc{ID: field(item, "id"), Type: Other}
+	doc := Doc{ID: field(item, "id"), Type: Other, folder: folder}
 	if kind, known := kinds[field(item, "type")]; known {
 		doc.Type = kind.transcriptType
 		kind.layOut(&doc, item)

@@ -160,11 +160,11 @@ func searchResults(results rawjson.Value) string {
 }
 
 func imageView(d *Doc, item rawjson.Object) {
-	d.line(phrase(title("Viewed the image"), literal(field(item, "path"))), outcome(item))
+	d.line(phrase(title("Viewed the image"), literal(relative(d.folder, field(item, "path")))), outcome(item))
 }
 
 func imageGeneration(d *Doc, item rawjson.Object) {
-	d.line(phrase(title("Image generation")), labelled("saved as", field(item, "savedPath")), outcome(item))
+	d.line(phrase(title("Image generation")), labelled("saved as", relative(d.folder, field(item, "savedPath"))), outcome(item))
 	d.code("", field(item, "revisedPrompt"), outputLimit)
 	d.section("Error", func() { d.failure(item.Get("failure")) })
 }

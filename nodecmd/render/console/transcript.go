@@ -1,6 +1,7 @@
 package console
 
 import (
+	"bufio"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -48,6 +49,15 @@ func (c *Console) PrintTranscript(items []render.Doc) {
 		}
 		c.printItem(item)
 	}
+}
+
+// PlainText returns an item as it is printed in a pipe, without the last line feed.
+func PlainText(doc render.Doc) string {
+	var out strings.Builder
+	c := &Console{out: bufio.NewWriter(&out)}
+	c.printItem(doc)
+	_ = c.Flush() // a Builder never fails
+	return strings.TrimSuffix(out.String(), "\n")
 }
 
 func (c *Console) printItem(doc render.Doc) {
