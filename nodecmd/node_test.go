@@ -61,7 +61,7 @@ func TestAPanicFailsOneRequest(t *testing.T) {
 	if _, err := n.Call(t.Context(), broken, nil, nil); err == nil || strings.Contains(request.Public(err).Message, "secret") {
 		t.Errorf("got %v", err)
 	}
-	if page, err := n.Call(t.Context(), n.declared[0], nil, nil); string(page) != `{"sessions":[]}` {
+	if page, err := n.Call(t.Context(), n.declared[0], nil, nil); !bytes.HasPrefix(page, []byte(`{"sessions":[],`)) {
 		t.Errorf("the next request got %s, %v", page, err)
 	}
 	n.Close()
