@@ -32,8 +32,10 @@ type Status struct {
 	// Unconfirmed holds commands that were added after the last approval that we saw.
 	Unconfirmed []string           `json:"unconfirmedCommands,omitempty"`
 	Terminals   []nodecmd.Terminal `json:"terminals"`
-	LastError   string             `json:"lastError,omitempty"`
-	LastErrorAt time.Time          `json:"lastErrorAt,omitzero"`
+	// AtRisk holds the turns that stopping the node would end.
+	AtRisk      []nodecmd.RunningTurn `json:"turnsAtRisk"`
+	LastError   string                `json:"lastError,omitempty"`
+	LastErrorAt time.Time             `json:"lastErrorAt,omitzero"`
 }
 
 // Status returns the node's status now.
@@ -42,6 +44,7 @@ func (a *Agent) Status() Status {
 	status := a.status
 	a.mu.Unlock()
 	status.Terminals = a.node.Terminals()
+	status.AtRisk = a.node.TurnsAtRisk()
 	return status
 }
 

@@ -57,7 +57,7 @@ func (n *Node) table() []*Command {
 }
 
 func (n *Node) listThreads(ctx context.Context, params []byte) (jsontext.Value, error) {
-	n.terminals.LocateNew(ctx) // on some systems our terminals are the only sign of an open thread
+	n.terminals.Locate(ctx) // on some systems our terminals are the only sign of an open thread
 	return n.catalog.ListThreads(ctx, params)
 }
 

@@ -1,12 +1,20 @@
 package nodecmd
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"codex-node/nodecmd/daemon"
+	"codex-node/pty"
+	"codex-node/pty/login"
 	"codex-node/pty/process"
+	"codex-node/store/paths"
 )
 
 // withheldPrefixes start the variables that Codex, and so every command that the
@@ -24,39 +32,83 @@ func isWithheld(variable string) bool {
 	return slices.ContainsFunc(withheldPrefixes, func(prefix string) bool { return strings.HasPrefix(upper, prefix) })
 }
 
-// codex returns the command that runs Codex in dir or, if that is gone, in the
-// user's home, where Codex asks which folder to use.
-func (n *Node) codex(dir string, args ...string) process.Command {
-	if !isFolder(dir) {
-		dir, _ = os.UserHomeDir()
-	}
-	if !isFolder(dir) {
-		dir = n.options.CodexHome
-	}
-	var env []string
-	var path string
-	for _, variable := range n.options.Env {
-		name, value, _ := strings.Cut(variable, "=")
-		if strings.EqualFold(name, "PATH") { // Windows has Path, in any case
-			path = value
-		} else if !isWithheld(variable) {
-			env = append(env, variable)
-		}
-	}
-	// codex is often a script, and a version manager keeps its interpreter beside it.
-	folders := filepath.SplitList(path)
-	if beside := filepath.Dir(n.options.Codex); !slices.Contains(folders, beside) {
-		path = strings.TrimSuffix(beside+string(filepath.ListSeparator)+path, string(filepath.ListSeparator))
-	}
-	env = append(env, "PATH="+path, "PWD="+dir, "CODEX_HOME="+n.options.CodexHome)
+const (
+	// titleSetting makes Codex name its thread in the terminal's title.
+	titleSetting = `tui.terminal_title=["activity","thread-id"]`
+	// daemonTimeout is how long a daemon has to answer before a terminal does without it.
+	daemonTimeout = 2 * time.Second
+)
+
+func withoutWithheld(env []string) []string { return slices.DeleteFunc(slices.Clone(env), isWithheld) }
+
+// environment returns the variables of a program that the node starts for the user.
+func (n *Node) environment(ctx context.Context) []string {
+	env := withoutWithheld(n.user.Env(ctx)) // the profile may export the Gateway's secrets too
+	env = append(env, "CODEX_HOME="+n.options.CodexHome)
 	if n.options.SQLiteHome != "" {
 		env = append(env, "CODEX_SQLITE_HOME="+n.options.SQLiteHome)
 	}
-	return process.Command{Path: n.options.Codex, Args: args, Env: env, Dir: dir}
+	return env
 }
 
-func (n *Node) codexInTerminal(dir string, args ...string) process.Command {
-	command := n.codex(dir, args...)
-	command.Env = append(command.Env, "TERM=xterm-256color", "COLORTERM=truecolor", "OPENCLAW_TERMINAL=1")
+// shellCommand returns the command that runs a script of the user's in their shell.
+func (n *Node) shellCommand(ctx context.Context, script string) process.Command {
+	command := n.user.Shell(script)
+	command.Env = n.environment(ctx)
 	return command
+}
+
+// codexCommand returns the command that runs Codex in dir or, if that is gone, in the
+// user's home, where Codex asks which folder to use.
+func (n *Node) codexCommand(ctx context.Context, dir string, args ...string) (process.Command, error) {
+	userHome, _ := os.UserHomeDir() // "" is no folder
+	dir, err := paths.FirstFolder(ctx, dir, userHome)
+	if err != nil {
+		return process.Command{}, err
+	}
+	dir = cmp.Or(dir, n.options.CodexHome)
+	env := append(n.environment(ctx), "PWD="+dir)
+	// codex is often a script, and a version manager keeps its interpreter beside it.
+	folders := filepath.SplitList(login.Get(env, "PATH"))
+	if beside := filepath.Dir(n.options.Codex); !slices.Contains(folders, beside) {
+		env = login.Set(env, "PATH", strings.Join(slices.Insert(folders, 0, beside), string(filepath.ListSeparator)))
+	}
+	return process.Command{Path: n.options.Codex, Args: args, Env: env, Dir: dir}, ctx.Err()
+}
+
+// codexInTerminal says how to run Codex's terminal UI, with our options between the
+// two lists of arguments.
+//
+// Left to itself Codex would start a daemon, which would outlive the node and give the
+// service's environment to the desk's windows. With --remote it only joins one, and
+// fails if that is gone or too new for it. With a setting and no --remote it runs its
+// turns itself.
+func (n *Node) codexInTerminal(dir string, before, after []string) func(context.Context) (pty.Program, error) {
+	return func(ctx context.Context) (pty.Program, error) {
+		alone, err := n.codexCommand(ctx, dir)
+		if err != nil {
+			return pty.Program{}, err
+		}
+		alone.Env = append(alone.Env, "TERM=xterm-256color", "COLORTERM=truecolor", "OPENCLAW_TERMINAL=1")
+		joined := alone
+		alone.Args = slices.Concat(before, []string{"-c", titleSetting, "-c", "features.daemon_auto_start=false"}, after)
+		// No feature may be set here: Codex would offer to restart the daemon with it.
+		joined.Args = slices.Concat(before, []string{"-c", titleSetting, "--remote", "unix://"}, after)
+		if !n.daemonRuns(ctx) {
+			return pty.Program{Command: alone}, nil
+		}
+		return pty.Program{Command: joined, Fallback: &alone}, nil
+	}
+}
+
+// daemonRuns goes by the socket's file where the node may not connect. If that is stale,
+// Codex offers to run without the daemon.
+func (n *Node) daemonRuns(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, daemonTimeout)
+	defer cancel()
+	_, err := n.catalog.Daemon.PID(ctx)
+	if errors.Is(err, daemon.ErrOff) || errors.Is(err, daemon.ErrUnsupported) {
+		return daemon.HasSocket(n.catalog.Home)
+	}
+	return err == nil
 }

@@ -19,8 +19,10 @@ import (
 	"codex-node/nodecmd/request"
 	"codex-node/nodecmd/terminals"
 	"codex-node/nodecmd/upload"
+	"codex-node/pty/login"
 	"codex-node/store"
 	"codex-node/store/logqueue"
+	"codex-node/store/paths"
 )
 
 // Options configure a Node. Paths are absolute.
@@ -53,6 +55,7 @@ type Node struct {
 	chat      *chat.Chat
 	uploads   *upload.Staging
 	terminals *terminals.Host
+	user      *login.User
 	declared  []*Command
 
 	log     *slog.Logger // never blocks
@@ -77,8 +80,12 @@ func New(options Options) *Node {
 	if !options.NoDaemon {
 		n.catalog.UseDaemon(options.Version)
 	}
+	n.user = login.NewUser(withoutWithheld(options.Env), n.log)
+	if options.Codex != "" && !options.Surface.ReadOnly {
+		n.user.Prepare()
+	}
 	n.terminals = terminals.NewHost(terminals.Options{Catalog: n.catalog, KeepDetached: options.KeepDetached, Log: n.log})
-	n.chat = chat.New(n.catalog, n.codex)
+	n.chat = chat.New(n.catalog, n.codexCommand)
 	for _, c := range n.table() {
 		if c.runsCodex && options.Codex == "" {
 			continue
@@ -103,6 +110,7 @@ func (n *Node) Close() error {
 	n.terminals.Close()
 	n.stopBackground()
 	n.background.Wait()
+	n.user.Close()
 	return n.catalog.Close()
 }
 
@@ -184,6 +192,9 @@ func (n *Node) Call(ctx context.Context, c *Command, params []byte, permit *requ
 func (n *Node) finishRequest(command string, err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+	}
+	if errors.Is(*err, paths.ErrNoAnswer) {
+		*err = request.Unavailable(paths.ErrNoAnswer.Error(), *err)
 	}
 	if *err != nil && !errors.Is(*err, context.Canceled) && request.Public(*err).Cause != nil {
 		n.log.Error("a command failed", "command", command, "error", *err)

@@ -3,14 +3,14 @@ package nodecmd
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"strings"
+	"time"
 
 	"codex-node/nodecmd/request"
 	"codex-node/nodecmd/terminals"
 	"codex-node/pty"
 	"codex-node/store"
+	"codex-node/store/paths"
 	"codex-node/store/threads"
 )
 
@@ -19,6 +19,9 @@ const (
 	maxInitialMessage = 16384
 	maxCells          = 2000
 )
+
+// statusTimeout keeps a status from waiting long on Codex's files.
+const statusTimeout = 2 * time.Second
 
 // ValidSize reports whether a terminal may have that size.
 func ValidSize(size pty.Size) bool {
@@ -30,8 +33,37 @@ type Terminal = terminals.Info
 
 // Terminals lists the open terminals, oldest first.
 func (n *Node) Terminals() []Terminal {
-	n.terminals.LocateNew(context.Background())
-	return n.terminals.List()
+	ctx, cancel := context.WithTimeout(context.Background(), statusTimeout)
+	defer cancel()
+	return n.terminals.List(ctx)
+}
+
+// RunningTurn is a turn in a Codex that the node started.
+type RunningTurn struct {
+	// Thread and Title are empty if the thread is not known.
+	Thread string `json:"threadId,omitempty"`
+	Title  string `json:"title,omitempty"`
+	// Where is "terminal" or "chat".
+	Where string `json:"where"`
+}
+
+// TurnsAtRisk lists the turns that would be lost if the node stopped now. Those that
+// run in Codex's daemon would go on.
+func (n *Node) TurnsAtRisk() (turns []RunningTurn) {
+	ctx, cancel := context.WithTimeout(context.Background(), statusTimeout)
+	defer cancel()
+	add := func(where string, ids []string) {
+		for _, id := range ids {
+			turn := RunningTurn{Thread: id, Where: where}
+			if thread, err := n.catalog.List.Thread(ctx, id); err == nil {
+				turn.Title = thread.Title
+			}
+			turns = append(turns, turn)
+		}
+	}
+	add("terminal", n.terminals.OwnTurns(ctx))
+	add("chat", n.chat.OwnTurns())
+	return turns
 }
 
 // Open attaches the viewer to the terminal that a command asks for. After
@@ -79,6 +111,8 @@ func (n *Node) attach(ctx context.Context, wanted terminals.Request, viewer *pty
 		return request.Unavailable(err.Error(), nil)
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case errors.Is(err, paths.ErrNoAnswer):
+		return err
 	default:
 		return request.Unavailable("codex could not be started; run `codex-node doctor` on the node's computer", err)
 	}
@@ -103,42 +137,42 @@ func (n *Node) resume(ctx context.Context, id string, size pty.Size) (terminals.
 	if err != nil {
 		return terminals.Request{}, err
 	}
-	return terminals.Request{Thread: thread.ID, Size: size, Command: n.codexInTerminal(thread.Cwd, "resume", thread.ID)}, nil
+	return terminals.Request{Thread: thread.ID, Size: size, Program: n.codexInTerminal(thread.Cwd, []string{"resume", thread.ID}, nil)}, nil
 }
 
-func (n *Node) startTerminal(_ context.Context, params []byte) (terminals.Request, error) {
+func (n *Node) startTerminal(ctx context.Context, params []byte) (terminals.Request, error) {
 	p := request.Parse(params)
 	cwd, message, size := p.Text("cwd", threads.MaxCwd), p.Text("initialMessage", maxInitialMessage), readSize(p)
 	if err := p.StrictErr(); err != nil {
 		return terminals.Request{}, err
 	}
-	if !isFolder(cwd) { // a folder's name may end in a space, so the untrimmed name is tried first
-		cwd = strings.TrimSpace(cwd)
-	}
-	if !isFolder(cwd) {
-		return terminals.Request{}, request.Invalid("cwd must be the absolute path of a folder that exists on this node")
+	folder, err := typedFolder(ctx, cwd)
+	if err != nil {
+		return terminals.Request{}, err
 	}
 	if strings.ContainsRune(message, 0) {
 		return terminals.Request{}, request.Invalid("initialMessage must not hold a NUL character")
 	}
-	if strings.TrimSpace(message) == "" {
-		return terminals.Request{Size: size, Command: n.codexInTerminal(cwd)}, nil
+	var prompt []string
+	if strings.TrimSpace(message) != "" {
+		prompt = []string{"--", message}
 	}
-	return terminals.Request{Size: size, FirstMessage: message, Command: n.codexInTerminal(cwd, "--", message)}, nil
+	return terminals.Request{Size: size, Program: n.codexInTerminal(folder, nil, prompt)}, nil
+}
+
+// typedFolder returns the folder that a person means. A folder's name may end in a
+// space, so the untrimmed name is tried first.
+func typedFolder(ctx context.Context, typed string) (string, error) {
+	// With no home folder ExpandHome gives "", which is no folder.
+	exact, _ := paths.ExpandHome(typed)
+	trimmed, _ := paths.ExpandHome(strings.TrimSpace(typed))
+	folder, err := paths.FirstFolder(ctx, exact, trimmed)
+	if folder == "" && err == nil {
+		return "", request.Invalid("cwd must be a folder that exists on this node, as an absolute path or one that starts with ~/")
+	}
+	return folder, err
 }
 
 func readSize(p *request.Params) pty.Size {
 	return pty.Size{Cols: p.Int("cols", 1, maxCells, 80), Rows: p.Int("rows", 1, maxCells, 24)}
-}
-
-func isFolder(path string) bool {
-	if !filepath.IsAbs(path) {
-		return false
-	}
-	// Asking for "." inside it also checks the right to enter. Join would drop the dot.
-	if _, err := os.Stat(path + string(filepath.Separator) + "."); err != nil {
-		return false
-	}
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

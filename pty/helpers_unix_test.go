@@ -29,7 +29,7 @@ func newClient(t *testing.T) client {
 // start runs a script in dir, and ends it with the test.
 func (c client) start(t *testing.T, dir, script string) {
 	t.Helper()
-	terminal, err := Start(ptytest.Shell(dir, script), usualSize, c.Viewer)
+	terminal, err := Start(Program{Command: ptytest.Shell(dir, script)}, usualSize, c.Viewer)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,9 +12,6 @@ const (
 	// pieceOverheadBytes is what one queued piece costs beyond its text.
 	pieceOverheadBytes = 64
 
-	// rememberedEnters is how many presses of Enter Terminal.Enters tells of.
-	rememberedEnters = 16
-
 	inputRefusedNotice = "the program is not reading its input, so further input is being dropped"
 )
 
@@ -48,6 +45,14 @@ func (q *inputQueue) push(p piece) bool {
 	return true
 }
 
+// receive takes input from the viewer. The caller holds t.mu.
+func (t *Terminal) receive(p piece) {
+	p.text = t.startup.filterInput(p.text)
+	if len(p.text) > 0 {
+		t.enqueue(p)
+	}
+}
+
 // enqueue never blocks. The caller holds t.mu.
 func (t *Terminal) enqueue(p piece) {
 	wasFull := t.input.full
@@ -58,10 +63,7 @@ func (t *Terminal) enqueue(p piece) {
 		return
 	}
 	if isEnter(p.text) {
-		t.enters = append(t.enters, p.at)
-		if len(t.enters) > rememberedEnters {
-			t.enters = t.enters[1:]
-		}
+		t.lastEnter = p.at
 	}
 	wake(t.inputReady)
 }
@@ -86,7 +88,12 @@ func (t *Terminal) feedInput() {
 			return
 		}
 		t.mu.Lock()
-		pieces := t.input.pieces
+		if t.startup.restart { // the input waits for the next program
+			t.mu.Unlock()
+			paste = paster{}
+			continue
+		}
+		program, pieces := t.device, t.input.pieces
 		bracketsWanted := t.screen.BracketedPaste()
 		now := time.Now()
 		t.input = inputQueue{}
@@ -104,7 +111,7 @@ func (t *Terminal) feedInput() {
 			out = paste.close(out)
 		}
 		if len(out) > 0 {
-			_, _ = t.device.Write(out) // it fails only once the program is gone
+			_, _ = program.Write(out) // it fails only once the program is gone
 		}
 	}
 }

@@ -5,10 +5,10 @@ import "unicode/utf8"
 const readBytes = 16 << 10
 
 // pumpOutput reads the program to its end, whether or not anybody is watching.
-func (t *Terminal) pumpOutput() {
+func (t *Terminal) pumpOutput(program device) {
 	buf, held := make([]byte, readBytes), 0
 	for {
-		n, err := t.device.Read(buf[held:])
+		n, err := program.Read(buf[held:])
 		n += held
 		whole := n
 		if err == nil {
@@ -25,7 +25,12 @@ func (t *Terminal) pumpOutput() {
 // show passes text on, then waits while the viewer is behind, which slows the program.
 func (t *Terminal) show(text []byte) {
 	t.mu.Lock()
+	before := t.screen.Report()
 	t.screen.Observe(text)
+	if t.screen.Report() != before {
+		wake(t.reported)
+	}
+	t.noticeColourQuery()
 	t.drewSinceResize = true
 	viewer := t.viewer
 	if viewer != nil {

@@ -7,7 +7,6 @@ package pty
 
 import (
 	"cmp"
-	"slices"
 	"sync"
 	"time"
 
@@ -28,13 +27,17 @@ type Exit = process.Exit
 // Terminal is one running program and its viewer, if it has one. Its methods are
 // safe for concurrent use, and none waits for the program or the viewer.
 type Terminal struct {
-	device     device
 	inputReady chan struct{}
+	reported   chan struct{}
+	exited     chan struct{}
+	exit       Exit          // set before exited is closed
 	closed     chan struct{} // closed with the device, which stops feedInput
 	done       chan struct{}
 	workers    sync.WaitGroup
 
 	mu              sync.Mutex
+	device          device // replaced only by run
+	startup         startup
 	viewer          *Viewer
 	ending          bool
 	size            Size
@@ -43,19 +46,30 @@ type Terminal struct {
 	screen          screen.Screen
 	pendingInsert   []byte // see insert
 	input           inputQueue
-	enters          []time.Time
+	lastEnter       time.Time
+}
+
+// Program is what a terminal runs.
+type Program struct {
+	process.Command
+	// Fallback, if any, runs instead if Command fails before it has set a title or
+	// reported a state.
+	Fallback *process.Command
 }
 
 // Start runs a program on a new terminal, with v attached before its first byte.
 // After success the caller must see to it that v.Leave is called.
-func Start(command process.Command, size Size, v *Viewer) (*Terminal, error) {
-	device, err := startDevice(command, size)
+func Start(program Program, size Size, v *Viewer) (*Terminal, error) {
+	device, err := startDevice(program.Command, size)
 	if err != nil {
 		return nil, err
 	}
 	t := &Terminal{
 		device:     device,
 		size:       size,
+		startup:    startup{command: program.Command, fallback: program.Fallback, hasAnswer: make(chan struct{}, 1)},
+		reported:   make(chan struct{}, 1),
+		exited:     make(chan struct{}),
 		inputReady: make(chan struct{}, 1),
 		closed:     make(chan struct{}),
 		done:       make(chan struct{}),
@@ -69,12 +83,18 @@ func Start(command process.Command, size Size, v *Viewer) (*Terminal, error) {
 func (t *Terminal) run() {
 	defer close(t.done)
 	t.workers.Go(t.feedInput)
-	t.pumpOutput()
-	exit := t.device.Wait()
+	for {
+		t.pumpOutput(t.device)
+		t.exit = t.device.Wait()
+		if !t.startAgain(t.exit) {
+			break
+		}
+	}
+	close(t.exited)
 
 	t.mu.Lock()
 	t.ending = true
-	t.detach(Ended, exit, "")
+	t.detach(Ended, t.exit, "")
 	t.mu.Unlock()
 
 	t.device.end()
@@ -106,7 +126,7 @@ func (t *Terminal) attach(v *Viewer, size Size, prepareScreen func(Size)) bool {
 	t.viewer, v.terminal = v, t
 	prepareScreen(cmp.Or(v.earlySize, size))
 	for _, p := range v.earlyInput.pieces {
-		t.enqueue(p)
+		t.receive(p)
 	}
 	if v.earlyInput.full {
 		t.insert(notice(inputRefusedNotice))
@@ -127,6 +147,13 @@ func (t *Terminal) detach(how Departure, exit Exit, message string) {
 	t.viewer.finish(how, exit)
 	t.viewer, t.pendingInsert = nil, nil
 	t.enqueue(piece{})
+}
+
+// Dismiss detaches the viewer, if there is one, and shows it why.
+func (t *Terminal) Dismiss(message string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.detach(Detached, Exit{}, message)
 }
 
 // End starts to end the program and its group, and reports false if that had
@@ -154,10 +181,17 @@ func (t *Terminal) Ending() bool {
 func (t *Terminal) Done() <-chan struct{} { return t.done }
 
 // Exit waits for the program to exit, and returns how it did.
-func (t *Terminal) Exit() Exit { return t.device.Wait() }
+func (t *Terminal) Exit() Exit {
+	<-t.exited
+	return t.exit
+}
 
 // Owns reports whether a process is the program, or was started by it.
-func (t *Terminal) Owns(pid int) bool { return t.device.Owns(pid) }
+func (t *Terminal) Owns(pid int) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.device.Owns(pid)
+}
 
 // Viewer returns the attached viewer, or nil.
 func (t *Terminal) Viewer() *Viewer {
@@ -166,9 +200,19 @@ func (t *Terminal) Viewer() *Viewer {
 	return t.viewer
 }
 
-// Enters returns the last few times that Enter was pressed, oldest first.
-func (t *Terminal) Enters() []time.Time {
+// LastEnter returns when Enter was last pressed, or the zero time.
+func (t *Terminal) LastEnter() time.Time {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Clone(t.enters)
+	return t.lastEnter
 }
+
+// Report returns the title and the state that the program last gave.
+func (t *Terminal) Report() screen.Report {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.screen.Report()
+}
+
+// Reported is signalled when Report has changed. It is for one receiver.
+func (t *Terminal) Reported() <-chan struct{} { return t.reported }

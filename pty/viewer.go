@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -29,6 +30,7 @@ const (
 // before that, so that nothing sent while the program starts is lost. Only Read blocks.
 type Viewer struct {
 	name     string
+	number   uint64        // higher for a viewer that was made later
 	readable chan struct{} // signalled when output is added
 	drained  chan struct{} // signalled when output is read
 	done     chan struct{}
@@ -47,11 +49,14 @@ type Viewer struct {
 	exit      Exit
 }
 
+var viewersMade atomic.Uint64
+
 // NewViewer returns a viewer that is not attached yet. The name says what kind of
 // client it is.
 func NewViewer(name string) *Viewer {
 	return &Viewer{
 		name:     name,
+		number:   viewersMade.Add(1),
 		readable: make(chan struct{}, 1),
 		drained:  make(chan struct{}, 1),
 		done:     make(chan struct{}),
@@ -61,13 +66,22 @@ func NewViewer(name string) *Viewer {
 // Name returns the name that NewViewer was given.
 func (v *Viewer) Name() string { return v.name }
 
+// NewerThan reports whether v was made after the other viewer.
+func (v *Viewer) NewerThan(other *Viewer) bool { return v.number > other.number }
+
+// GiveWay ends a viewer that was never attached as if it had been taken over.
+func (v *Viewer) GiveWay() {
+	v.push(notice(takeoverNotice))
+	v.finish(TakenOver, Exit{})
+}
+
 // Input sends text to the program, and keeps the slice.
 func (v *Viewer) Input(text []byte) {
 	if len(text) == 0 {
 		return
 	}
 	p := piece{text: text, at: time.Now()}
-	v.act(func() { v.earlyInput.push(p) }, func(t *Terminal) { t.enqueue(p) })
+	v.act(func() { v.earlyInput.push(p) }, func(t *Terminal) { t.receive(p) })
 }
 
 // Resize sets the terminal's size. The size it already has asks for a repaint:

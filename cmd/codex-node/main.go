@@ -8,11 +8,15 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"codex-node/packaging"
 )
+
+// stopTimeout is how long the program may take to stop after a signal.
+const stopTimeout = 9 * time.Second
 
 // exitStatus ends the program with that status. Whoever returns it has already
 // said what there is to say.
@@ -21,15 +25,41 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
+	ctx, stop := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, stopSignals()...)
+	go func() { os.Exit(awaitForcedExit(signals, stop)) }()
+
 	err := newRootCommand().ExecuteContext(ctx)
-	stop()
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		os.Exit(int(status))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "codex-node:", err)
 		os.Exit(1)
+	}
+}
+
+// awaitForcedExit calls stop at the first signal. It returns an exit status when the
+// program has had its time to stop, or at a second signal: a read from a dead mount, for
+// one, cannot be cancelled.
+func awaitForcedExit(signals <-chan os.Signal, stop func()) int {
+	<-signals
+	stop()
+	// Standard error may be what is stuck, so the exit does not wait for this line.
+	time.AfterFunc(stopTimeout-time.Second, func() {
+		fmt.Fprintln(os.Stderr, "codex-node: something is stuck, perhaps on a mount that is down; exiting without it")
+	})
+	timeout := time.After(stopTimeout)
+	for {
+		select {
+		case <-timeout:
+			return 1
+		case second := <-signals:
+			if second != syscall.SIGHUP { // a terminal that closes sends two of these
+				return 1
+			}
+		}
 	}
 }
 

@@ -8,6 +8,7 @@
 package chat
 
 import (
+	"context"
 	"slices"
 	"sync"
 
@@ -18,7 +19,7 @@ import (
 // Chat is safe for concurrent use.
 type Chat struct {
 	catalog *catalog.Catalog
-	launch  func(dir string, args ...string) process.Command
+	launch  Launcher
 
 	mu sync.Mutex
 	// running has the threads in which Resume has a turn, with true where it runs in a
@@ -26,9 +27,12 @@ type Chat struct {
 	running map[string]bool
 }
 
-// New returns the commands for a home. launch says how to run Codex on that home
-// with the given arguments, in dir or, if that is gone, somewhere else.
-func New(catalog *catalog.Catalog, launch func(dir string, args ...string) process.Command) *Chat {
+// Launcher says how to run Codex with the given arguments, in dir or, if that is gone,
+// somewhere else.
+type Launcher func(ctx context.Context, dir string, args ...string) (process.Command, error)
+
+// New returns the commands for a home, on which launch runs Codex.
+func New(catalog *catalog.Catalog, launch Launcher) *Chat {
 	return &Chat{catalog: catalog, launch: launch, running: map[string]bool{}}
 }
 

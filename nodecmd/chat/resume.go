@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -18,6 +16,7 @@ import (
 	"codex-node/nodecmd/activity"
 	"codex-node/nodecmd/request"
 	"codex-node/pty/process"
+	"codex-node/store/paths"
 	"codex-node/store/text"
 	"codex-node/store/threads"
 )
@@ -76,19 +75,22 @@ func (c *Chat) askOwnCodex(ctx context.Context, thread *threads.Thread, cwd, pro
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
 		request.Unavailable(fmt.Sprintf("Codex did not finish the turn within %s, and was stopped", timeout), nil))
 	defer cancel()
-	command := c.launch(folderFor(thread, cwd), "exec", "resume", "--json", "--skip-git-repo-check", "--", thread.ID, "-")
+	dir, err := folderFor(ctx, thread, cwd)
+	if err != nil {
+		return "", err
+	}
+	command, err := c.launch(ctx, dir, "exec", "resume", "--json", "--skip-git-repo-check", "--", thread.ID, "-")
+	if err != nil {
+		return "", err
+	}
 	return takeTurn(ctx, command, prompt)
 }
 
 // folderFor prefers the thread's own folder to the one asked for, since Codex's
 // sandbox lets a turn write wherever it starts.
-func folderFor(thread *threads.Thread, asked string) string {
-	for _, dir := range [...]string{thread.Cwd, asked} {
-		if info, err := os.Stat(dir); err == nil && info.IsDir() && filepath.IsAbs(dir) {
-			return dir
-		}
-	}
-	return thread.Cwd
+func folderFor(ctx context.Context, thread *threads.Thread, asked string) (string, error) {
+	dir, err := paths.FirstFolder(ctx, thread.Cwd, asked)
+	return cmp.Or(dir, thread.Cwd), err
 }
 
 // takeTurn runs Codex to its end. What it prints on standard error may hold

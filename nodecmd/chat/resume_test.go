@@ -28,9 +28,9 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func launchFake(dir string, args ...string) process.Command {
+func launchFake(_ context.Context, dir string, args ...string) (process.Command, error) {
 	self, _ := os.Executable()
-	return process.Command{Path: self, Args: args, Dir: dir, Env: append(os.Environ(), fakeVariable+"=1", "GORACE=atexit_sleep_ms=0")}
+	return process.Command{Path: self, Args: args, Dir: dir, Env: append(os.Environ(), fakeVariable+"=1", "GORACE=atexit_sleep_ms=0")}, nil
 }
 
 // fakeCodex writes what codex exec --json does, as the prompt tells it to.
@@ -145,9 +145,9 @@ func TestResumeRunsInTheThreadsFolder(t *testing.T) {
 
 func TestResumeRefusals(t *testing.T) {
 	d := newDesk(t)
-	d.launch = func(string, ...string) process.Command {
+	d.launch = func(context.Context, string, ...string) (process.Command, error) {
 		t.Error("Codex was started")
-		return process.Command{}
+		return process.Command{}, nil
 	}
 	for _, c := range []struct{ id, prompt, more, words string }{
 		{"", "hi", "", "sessionId"},
@@ -180,8 +180,8 @@ func TestResumeExplainsFailuresWithoutPaths(t *testing.T) {
 		t.Errorf("said %q and logged %d bytes", refusal.Message, len(logged))
 	}
 
-	d.launch = func(string, ...string) process.Command {
-		return process.Command{Path: filepath.Join(t.TempDir(), "codex")}
+	d.launch = func(context.Context, string, ...string) (process.Command, error) {
+		return process.Command{Path: filepath.Join(t.TempDir(), "codex")}, nil
 	}
 	_, err = d.ask(t.Context(), d.id, "hi", "")
 	wantError(t, err, request.CodeUnavailable, "cannot start Codex")

@@ -31,16 +31,8 @@ func (h *Host) expire(ctx context.Context, t *terminal, v *pty.Viewer) {
 		return
 	}
 	h.log("terminal detached", h.threadOf(t), "viewer", v.Name(), "reason", reason)
-	if enters := t.pty.Enters(); len(enters) > 0 {
-		lastEnter := enters[len(enters)-1]
-		keep = max(keep, turnStartDelay-time.Since(lastEnter))
-	}
-
-	awaitExpiry(ctx, keep, func(ctx context.Context) bool {
-		h.locate(ctx)
-		thread := h.threadOf(t)
-		return thread != "" && h.options.Catalog.Activity.AwaitTurnEnd(ctx, thread)
-	})
+	keep = max(keep, turnStartDelay-time.Since(t.pty.LastEnter()))
+	awaitExpiry(ctx, keep, func(ctx context.Context) bool { return h.awaitTurnEnd(ctx, t) })
 
 	h.mu.Lock()
 	defer h.mu.Unlock()

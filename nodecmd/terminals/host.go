@@ -1,4 +1,4 @@
-// Package terminals keeps the node's terminals: at most one for each thread. It
+// Package terminals keeps the node's terminals: one for each thread that is opened. It
 // knows which thread each is on, and ends those that nobody is using.
 package terminals
 
@@ -42,16 +42,17 @@ type Options struct {
 type Request struct {
 	// Thread names the terminal to join, if it exists. Empty always starts a program.
 	Thread string
-	// FirstMessage is the one that Command gives a new thread, if any.
-	FirstMessage string
-	Command      process.Command
-	Size         pty.Size
+	Size   pty.Size
+	// Program is called only if a terminal has to be started. If it gives a Fallback,
+	// that is for a Command that uses Codex's daemon.
+	Program func(context.Context) (pty.Program, error)
 }
 
 // Info describes an open terminal.
 type Info struct {
-	// Thread is empty for a new conversation that has none yet.
+	// Thread is empty for a new conversation that has none yet, and while it is in doubt.
 	Thread  string    `json:"threadId,omitempty"`
+	Title   string    `json:"title,omitempty"`
 	Started time.Time `json:"started"`
 	// Viewer is "gateway" or "attach", or empty while the terminal is detached.
 	Viewer string `json:"viewer,omitempty"`
@@ -64,20 +65,21 @@ type Host struct {
 	// mu is never held while a program starts or a file is read.
 	mu        sync.Mutex
 	terminals []*terminal
-	changed   chan struct{} // closed and replaced when terminals changes
+	changed   chan struct{} // closed and replaced when a terminal comes, goes or reports a change
 	closed    bool
 }
 
 // terminal is a Host's entry for one program.
 type terminal struct {
-	request  Request
-	started  time.Time
-	expiries sync.WaitGroup
+	started time.Time
+	workers sync.WaitGroup
 
 	// The rest is guarded by Host.mu.
-	pty          *pty.Terminal // nil while the program starts
-	thread       string
-	endReason    string // set by an EndAll that came while the program started
+	pty         *pty.Terminal // nil while the program starts
+	triedDaemon bool
+	location
+	joined       time.Time // when the latest viewer came
+	endReason    string    // set by an EndAll that came while the program started
 	cancelExpiry context.CancelFunc
 }
 
@@ -90,12 +92,13 @@ func NewHost(options Options) *Host {
 // or starting its program. After success the caller must call v.Leave.
 func (h *Host) Attach(ctx context.Context, request Request, v *pty.Viewer) error {
 	if request.Thread != "" {
-		h.locate(ctx)
+		h.awaitLastEnter(ctx, request.Thread)
+		h.Locate(ctx)
 	}
 	for ctx.Err() == nil {
 		reserved, retry, err := h.joinOrReserve(request, v)
 		if reserved != nil {
-			return h.start(reserved, v)
+			return h.start(ctx, reserved, request, v)
 		}
 		if retry == nil {
 			return err
@@ -116,6 +119,7 @@ func (h *Host) joinOrReserve(request Request, v *pty.Viewer) (reserved *terminal
 	if h.closed {
 		return nil, nil, errClosed
 	}
+	h.readReports()
 	if t := h.find(request.Thread); t != nil {
 		if !h.join(t, v, request.Size) {
 			// Its Codex is starting or ending. Either way it has the thread, and
@@ -130,7 +134,8 @@ func (h *Host) joinOrReserve(request Request, v *pty.Viewer) (reserved *terminal
 		}
 		return nil, nil, ErrTooMany
 	}
-	reserved = &terminal{request: request, thread: request.Thread, started: time.Now()}
+	reserved = &terminal{started: time.Now()}
+	reserved.settleOn(request.Thread)
 	h.terminals = append(h.terminals, reserved)
 	return reserved, nil, nil
 }
@@ -143,6 +148,10 @@ func (h *Host) join(t *terminal, v *pty.Viewer, size pty.Size) bool {
 		return false
 	}
 	previous := t.pty.Viewer()
+	if previous != nil && previous.NewerThan(v) { // the later of two opens got here first
+		v.GiveWay()
+		return true
+	}
 	if !t.pty.Attach(v, size) {
 		return false
 	}
@@ -150,13 +159,18 @@ func (h *Host) join(t *terminal, v *pty.Viewer, size pty.Size) bool {
 		h.log("terminal detached", t.thread, "viewer", previous.Name(), "reason", "taken over")
 	}
 	t.cancelExpiry()
+	t.joined = time.Now()
 	h.attached(t, v)
 	return true
 }
 
 // start runs the program of a reserved entry.
-func (h *Host) start(t *terminal, v *pty.Viewer) error {
-	started, err := pty.Start(t.request.Command, t.request.Size, v)
+func (h *Host) start(ctx context.Context, t *terminal, request Request, v *pty.Viewer) error {
+	var started *pty.Terminal
+	program, err := request.Program(ctx)
+	if err == nil {
+		started, err = pty.Start(program, request.Size, v)
+	}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -164,7 +178,7 @@ func (h *Host) start(t *terminal, v *pty.Viewer) error {
 		h.remove(t)
 		return err
 	}
-	t.pty = started
+	t.pty, t.triedDaemon = started, program.Fallback != nil
 	h.publish()
 	h.log("terminal started", t.thread, "viewer", v.Name())
 	h.attached(t, v)
@@ -180,18 +194,21 @@ func (h *Host) attached(t *terminal, v *pty.Viewer) {
 	h.log("terminal attached", t.thread, "viewer", v.Name())
 	ctx, cancel := context.WithCancel(context.Background())
 	t.cancelExpiry = cancel
-	t.expiries.Go(func() { h.expire(ctx, t, v) })
+	t.workers.Go(func() { h.expire(ctx, t, v) })
 }
 
 func (h *Host) removeWhenDone(t *terminal) {
+	ctx, stopFollowing := context.WithCancel(context.Background())
+	t.workers.Go(func() { h.follow(ctx, t) })
 	exit := t.pty.Exit()
+	stopFollowing()
 	h.log("terminal ended", h.threadOf(t), "exitCode", exit.Code, "signal", exit.Signal)
 
 	<-t.pty.Done()
 	h.mu.Lock()
 	t.cancelExpiry()
 	h.mu.Unlock()
-	t.expiries.Wait()
+	t.workers.Wait()
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -204,14 +221,15 @@ func (h *Host) remove(t *terminal) {
 	h.publish()
 }
 
-// publish tells the tracker which threads our terminals are on, and wakes those who
-// wait for a change. The caller holds h.mu.
+// publish tells the tracker which threads our terminals are on and what they wait for,
+// and wakes those who wait for a change. The caller holds h.mu.
 func (h *Host) publish() {
 	hosted := map[string]time.Time{}
-	for _, t := range h.terminals {
-		if t.pty != nil && t.thread != "" {
-			hosted[t.thread] = t.started
+	for _, t := range slices.Backward(h.terminals) { // so that the oldest counts
+		if t.pty == nil || t.thread == "" {
+			continue
 		}
+		hosted[t.thread] = t.started
 	}
 	h.options.Catalog.Activity.SetHosted(hosted)
 	close(h.changed)
@@ -223,21 +241,40 @@ func (h *Host) log(event, thread string, attrs ...any) {
 	h.options.Log.Info(event, append([]any{"thread", cmp.Or(thread, "new")}, attrs...)...)
 }
 
-// find returns the thread's terminal, or nil. The caller holds h.mu.
-func (h *Host) find(thread string) *terminal {
+// find returns the thread's terminal, or nil. Of several it takes the one that has been
+// on the thread longest, which without the daemon is the one that can write to it. It
+// also returns one that is ending and may still hold the thread. The caller holds h.mu.
+func (h *Host) find(thread string) (found *terminal) {
 	if thread == "" {
 		return nil
 	}
 	for _, t := range h.terminals {
-		if t.thread == thread {
+		if t.isEnding() && slices.Contains(t.visited, thread) {
 			return t
 		}
+		if t.thread != thread {
+			continue
+		}
+		if found == nil || t.since.Before(found.since) {
+			found = t
+		}
 	}
-	return nil
+	return found
 }
 
 // List describes the terminals, oldest first.
-func (h *Host) List() (infos []Info) {
+func (h *Host) List(ctx context.Context) []Info {
+	h.Locate(ctx)
+	infos := h.describe()
+	for i, info := range infos {
+		if thread, err := h.options.Catalog.List.Thread(ctx, info.Thread); err == nil {
+			infos[i].Title = thread.Title
+		}
+	}
+	return infos
+}
+
+func (h *Host) describe() (infos []Info) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, t := range h.terminals {

@@ -3,6 +3,7 @@
 package terminals
 
 import (
+	"context"
 	"errors"
 	"io"
 	"log/slog"
@@ -16,8 +17,11 @@ import (
 	"go.uber.org/goleak"
 
 	"codex-node/nodecmd/activity"
+	"codex-node/nodecmd/catalog"
 	"codex-node/pty"
+	"codex-node/pty/process"
 	"codex-node/pty/ptytest"
+	"codex-node/store"
 	"codex-node/store/storetest"
 )
 
@@ -38,7 +42,17 @@ func newFixture(t *testing.T, keep time.Duration, log io.Writer) *fixture {
 }
 
 func (f *fixture) request(thread, script string) Request {
-	return Request{Thread: thread, Size: pty.Size{Cols: 80, Rows: 24}, Command: ptytest.Shell(f.dir, script)}
+	return requestFor(thread, pty.Program{Command: ptytest.Shell(f.dir, script)})
+}
+
+func requestFor(thread string, program pty.Program) Request {
+	return Request{Thread: thread, Size: pty.Size{Cols: 80, Rows: 24}, Program: func(context.Context) (pty.Program, error) { return program, nil }}
+}
+
+func openCatalog(t *testing.T, home *storetest.Home) *catalog.Catalog {
+	c := catalog.Open(store.Options{Dir: home.Dir})
+	t.Cleanup(func() { c.Close() })
+	return c
 }
 
 // client is a viewer with what it has read.
@@ -70,11 +84,11 @@ func TestReopeningRejoinsTheSameProgram(t *testing.T) {
 	first := f.open("thread", ptytest.Sleeper)
 	pid := first.PID("pid")
 	first.Leave(pty.Detached)
-	if list := f.List(); len(list) != 1 || list[0].Viewer != "" {
+	if list := f.describe(); len(list) != 1 || list[0].Viewer != "" {
 		t.Errorf("while detached: %+v", list)
 	}
 	second := f.open("thread", "echo pid=0.")
-	if list := f.List(); second.PID("pid") != pid || len(list) != 1 || list[0].Viewer != "test" {
+	if list := f.describe(); second.PID("pid") != pid || len(list) != 1 || list[0].Viewer != "test" {
 		t.Errorf("shown %q, with %+v", second.Shown, list)
 	}
 }
@@ -89,8 +103,8 @@ func TestOpensAtOnceStartOneProgram(t *testing.T) {
 	}
 	opens.Wait()
 	f.open("thread", script).PID("pid")
-	if starts, _ := os.ReadFile(f.dir + "/starts"); len(starts) != 1 || len(f.List()) != 1 {
-		t.Errorf("%d starts, %d terminals", len(starts), len(f.List()))
+	if starts, _ := os.ReadFile(f.dir + "/starts"); len(starts) != 1 || len(f.describe()) != 1 {
+		t.Errorf("%d starts, %d terminals", len(starts), len(f.describe()))
 	}
 }
 
@@ -146,8 +160,8 @@ func TestStoppingTheNodeEndsARunningTurn(t *testing.T) {
 	f.codex.AddTurn(id, storetest.Turn{Prompt: "Running", Unfinished: true})
 	v.Leave(pty.Closed)
 	f.Close()
-	if ptytest.IsRunning(pid) || len(f.List()) > 0 {
-		t.Errorf("running: %v, terminals: %+v", ptytest.IsRunning(pid), f.List())
+	if ptytest.IsRunning(pid) || len(f.describe()) > 0 {
+		t.Errorf("running: %v, terminals: %+v", ptytest.IsRunning(pid), f.describe())
 	}
 	if err := f.Attach(t.Context(), f.request(id, ptytest.Sleeper), pty.NewViewer("test")); !errors.Is(err, errClosed) {
 		t.Errorf("a later open: %v", err)
@@ -189,8 +203,7 @@ func TestTheLogTellsATerminalsLifeAndNothingThatItShows(t *testing.T) {
 func TestTerminalsAreBoundedAndLeaveNothingOpen(t *testing.T) {
 	f := newFixture(t, time.Hour, io.Discard)
 	before := openDescriptors(t)
-	missing := f.request("missing", "")
-	missing.Command.Path = f.dir + "/absent"
+	missing := requestFor("missing", pty.Program{Command: process.Command{Path: f.dir + "/absent"}})
 	if err := f.Attach(t.Context(), missing, pty.NewViewer("test")); err == nil {
 		t.Error("a missing program started")
 	}
@@ -204,8 +217,8 @@ func TestTerminalsAreBoundedAndLeaveNothingOpen(t *testing.T) {
 	f.EndAll("of the test")
 	rejoined.Await("ended because of the test")
 	// The runtime's poller keeps two descriptors from its first use.
-	if after := openDescriptors(t); after > before+2 || len(f.List()) > 0 {
-		t.Errorf("%d descriptors before, %d after, %d terminals", before, after, len(f.List()))
+	if after := openDescriptors(t); after > before+2 || len(f.describe()) > 0 {
+		t.Errorf("%d descriptors before, %d after, %d terminals", before, after, len(f.describe()))
 	}
 }
 

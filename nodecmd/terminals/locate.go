@@ -2,180 +2,179 @@ package terminals
 
 import (
 	"context"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
-	"codex-node/nodecmd/catalog"
-	"codex-node/store/paths"
-	"codex-node/store/rollout"
-	"codex-node/store/text"
+	"codex-node/nodecmd/activity"
+	"codex-node/pty/screen"
 	"codex-node/store/threads"
 )
 
 const (
-	locateTimeout = 5 * time.Second
-	// recentThreads is how far down the list a new conversation is looked for.
-	recentThreads = 100
-	// maxEnterToTurn is how long after Enter a turn may start and still be put down to it.
-	maxEnterToTurn = 3 * time.Second
+	// switchDelay is how long after Enter the title usually takes to show the effect of
+	// /new, /resume or /fork, and maxSwitchDelay is how long it may for a huge thread.
+	switchDelay    = time.Second
+	maxSwitchDelay = 30 * time.Second
+
+	movedNotice = "this terminal has just moved to another thread; open your thread again"
 )
 
-// evidence is what is known of a terminal at one moment, from which its thread is
-// worked out with no lock held.
-type evidence struct {
-	thread  string // as last known
-	request Request
-	started time.Time
-	enters  []time.Time
-	owns    func(pid int) bool
+// idInTitle matches a thread's id, of which Codex shows the first 29 characters.
+var idInTitle = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{5,12}`)
+
+// location is which thread a terminal is on. Codex names it in the terminal's title.
+// Until the first title it is the thread that was asked for.
+type location struct {
+	// thread is empty while the title names no listed thread, or cannot be believed.
+	thread string
+	since  time.Time
+	// visited holds every thread that the terminal has been on. A turn may go on in one
+	// that it has left.
+	visited []string
+
+	// prefix is the start of an id, as the title last had it.
+	prefix string
+	// trusted is set for the first title of a new conversation, which comes before
+	// anything that could imitate one.
+	trusted bool
+	state   screen.State
 }
 
-// LocateNew looks for the threads of terminals that have none yet. A new
-// conversation gets its thread only with its first message.
-func (h *Host) LocateNew(ctx context.Context) {
-	if slices.ContainsFunc(h.List(), func(t Info) bool { return t.Thread == "" }) {
-		h.locate(ctx)
+func (l *location) settleOn(thread string) {
+	l.thread, l.since = thread, time.Now()
+	if thread != "" && !slices.Contains(l.visited, thread) {
+		l.visited = append(l.visited, thread)
 	}
 }
 
-// locate finds out anew which thread each terminal is on, since /new and /resume
-// change that and Codex does not say so.
-func (h *Host) locate(ctx context.Context) {
-	running, all := h.gatherEvidence()
-	if len(running) == 0 {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, locateTimeout)
-	defer cancel()
-	l := locator{catalog: h.options.Catalog, holders: h.options.Catalog.Activity.Holders(), terminals: all}
-	found := l.run(ctx)
-
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for i, t := range running {
-		thread := found[i]
-		if thread != "" && h.find(thread) == nil {
-			t.thread = thread
-			h.log("terminal is on a thread", thread)
-			h.publish()
+// follow keeps a terminal's thread and state up to date until ctx ends.
+func (h *Host) follow(ctx context.Context, t *terminal) {
+	var prefix string
+	var state screen.State
+	for {
+		select {
+		case <-t.pty.Reported():
+		case <-ctx.Done():
+			return
+		}
+		// A spinner in the title changes it many times a second.
+		report := t.pty.Report()
+		if now := idInTitle.FindString(report.Title); now != prefix || report.State != state {
+			prefix, state = now, report.State
+			h.Locate(ctx)
 		}
 	}
 }
 
-func (h *Host) gatherEvidence() (running []*terminal, all []evidence) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+// readReports takes in what each Codex has said since the last call. A terminal whose
+// title no longer names its thread is at once on none. The caller holds h.mu.
+func (h *Host) readReports() {
+	changed := false
 	for _, t := range h.terminals {
-		if t.pty != nil {
-			running = append(running, t)
-			all = append(all, evidence{t.thread, t.request, t.started, t.pty.Enters(), t.pty.Owns})
-		}
-	}
-	return running, all
-}
-
-// locator works out the threads of a set of terminals.
-type locator struct {
-	catalog   *catalog.Catalog
-	holders   map[string]int // the process that has each thread open
-	terminals []evidence
-}
-
-// run returns, for each terminal, the thread that it has moved to, or "".
-func (l *locator) run(ctx context.Context) []string {
-	moved := make([]string, len(l.terminals))
-	for i := range l.terminals {
-		t := &l.terminals[i]
-		found := l.heldThread(ctx, t)
-		if found == "" && t.thread == "" {
-			found = l.newThread(ctx, t)
-		}
-		if found != "" && !l.hasTerminal(found) {
-			t.thread, moved[i] = found, found
-		}
-	}
-	return moved
-}
-
-// heldThread returns the latest listed thread that the terminal's own Codex has open.
-func (l *locator) heldThread(ctx context.Context, t *evidence) string {
-	latest := &threads.Thread{}
-	for id, pid := range l.holders {
-		if !t.owns(pid) {
+		if t.pty == nil {
 			continue
 		}
-		thread, err := l.catalog.List.Thread(ctx, id)
-		if err == nil && thread.RecencyMs >= latest.RecencyMs {
-			latest = thread
+		report := t.pty.Report()
+		if report.State != t.state {
+			t.state, changed = report.State, true
+		}
+		prefix := idInTitle.FindString(report.Title)
+		named := prefix != "" && strings.HasPrefix(t.thread, prefix)
+		if prefix != t.prefix {
+			t.trusted = len(t.visited) == 0 && t.prefix == ""
+			t.prefix = prefix
+			if prefix != "" && !named {
+				t.dismissLateViewer()
+			}
+		}
+		if report.Titled && t.thread != "" && !named {
+			h.log("terminal left its thread", t.thread)
+			t.settleOn("")
+			changed = true
 		}
 	}
-	return latest.ID
+	if changed {
+		h.publish()
+	}
 }
 
-// newThread finds a new conversation's thread where its holder is Codex's daemon, or
-// the system names no holder. It returns "" unless exactly one thread fits.
-func (l *locator) newThread(ctx context.Context, t *evidence) string {
-	var fitting []string
-	seen := 0
-	for thread, err := range l.catalog.List.All(ctx, threads.Query{Expected: recentThreads}) {
-		if err != nil {
-			return "" // the thread stays unknown until the next try
+// dismissLateViewer sends away a viewer who came for a thread while the previous
+// viewer's command to leave it was being carried out. The caller holds h.mu.
+func (t *terminal) dismissLateViewer() {
+	if enter := t.pty.LastEnter(); enter.Before(t.joined) && time.Since(enter) < maxSwitchDelay {
+		t.pty.Dismiss(movedNotice)
+	}
+}
+
+// awaitLastEnter gives the thread's terminal the time to act on the last Enter, which
+// may take it to another thread.
+func (h *Host) awaitLastEnter(ctx context.Context, thread string) {
+	var enter time.Time
+	h.mu.Lock()
+	if t := h.find(thread); t != nil && t.pty != nil {
+		enter = t.pty.LastEnter()
+	}
+	h.mu.Unlock()
+	select {
+	case <-time.After(time.Until(enter.Add(switchDelay))):
+	case <-ctx.Done():
+	}
+}
+
+// Locate looks up the threads that titles name and that are not known yet. A new
+// conversation is listed only after its first message.
+func (h *Host) Locate(ctx context.Context) {
+	unknown := map[*terminal]location{}
+	h.mu.Lock()
+	h.readReports()
+	for _, t := range h.terminals {
+		if t.thread == "" && t.prefix != "" {
+			unknown[t] = t.location
 		}
-		if l.couldHaveStarted(ctx, t, thread) {
-			fitting = append(fitting, thread.ID)
+	}
+	h.mu.Unlock()
+
+	for t, seen := range unknown {
+		thread := h.onlyThreadWith(ctx, seen.prefix)
+		if thread == nil {
+			continue
 		}
-		seen++
-		if seen == recentThreads {
-			break
+		if !seen.trusted && !h.couldShow(ctx, t, thread) {
+			continue
 		}
-	}
-	if len(fitting) != 1 {
-		return ""
-	}
-	return fitting[0]
-}
-
-func (l *locator) couldHaveStarted(ctx context.Context, t *evidence, thread *threads.Thread) bool {
-	if thread.CreatedAt.Unix() < t.started.Unix() {
-		return false
-	}
-	if l.hasTerminal(thread.ID) || l.isHeldByATerminal(thread.ID) {
-		return false
-	}
-	if !paths.Same(thread.Cwd, t.request.Command.Dir) {
-		return false
-	}
-	return t.startedLatestTurn(thread) || l.beginsWith(ctx, thread, t.request.FirstMessage)
-}
-
-func (l *locator) hasTerminal(thread string) bool {
-	return slices.ContainsFunc(l.terminals, func(t evidence) bool { return t.thread == thread })
-}
-
-func (l *locator) isHeldByATerminal(thread string) bool {
-	pid, held := l.holders[thread]
-	return held && slices.ContainsFunc(l.terminals, func(t evidence) bool { return t.owns(pid) })
-}
-
-// beginsWith reports whether a message is the thread's first, as far as a title goes.
-func (l *locator) beginsWith(ctx context.Context, thread *threads.Thread, message string) bool {
-	if message == "" {
-		return false
-	}
-	first := thread.Title
-	if thread.Named { // Codex names a thread by itself, soon after its first message
-		summary, err := rollout.ReadSummary(ctx, l.catalog.Home.Path(thread.File))
-		if err != nil {
-			return false
+		h.mu.Lock()
+		h.readReports()
+		if t.thread == "" && t.prefix == seen.prefix {
+			t.settleOn(thread.ID)
+			h.log("terminal is on a thread", thread.ID)
+			h.publish()
 		}
-		first = text.OneLine(summary.Preview, threads.MaxLabel)
+		h.mu.Unlock()
 	}
-	return first == text.OneLine(message, threads.MaxLabel)
 }
 
-func (t *evidence) startedLatestTurn(thread *threads.Thread) bool {
-	return slices.ContainsFunc(t.enters, func(enter time.Time) bool {
-		delay := thread.RecencyMs - enter.UnixMilli()
-		return delay >= 0 && delay <= maxEnterToTurn.Milliseconds()
-	})
+// onlyThreadWith returns nil unless exactly one listed thread has an id with that start.
+func (h *Host) onlyThreadWith(ctx context.Context, prefix string) (only *threads.Thread) {
+	for thread, err := range h.options.Catalog.List.All(ctx, threads.Query{IDPrefix: prefix}) {
+		if err != nil || only != nil {
+			return nil
+		}
+		only = thread
+	}
+	return only
 }
+
+// couldShow checks a title against who has the thread open, since older versions of
+// Codex let the model's text set the title.
+func (h *Host) couldShow(ctx context.Context, t *terminal, thread *threads.Thread) bool {
+	tracker := h.options.Catalog.Activity
+	if pid, known := tracker.Holders()[thread.ID]; known {
+		return t.usesDaemon() || t.pty.Owns(pid)
+	}
+	return tracker.Snapshot().Status(ctx, thread) != activity.NotLoaded
+}
+
+// usesDaemon is for a terminal whose program has started.
+func (t *terminal) usesDaemon() bool { return t.triedDaemon && !t.pty.FellBack() }

@@ -54,6 +54,10 @@ type Screen struct {
 	overlong bool
 	history  []block
 	modes    modes
+
+	report       Report
+	askedColours bool
+	inFrame      bool // between the start and the end of a synchronised update
 }
 
 // Observe takes in output, which must be valid UTF-8.
