@@ -39,6 +39,8 @@ type Diagnosis struct {
 	RowsWithoutFiles int
 	// FilesWithoutRows counts threads that are listed from their rollout alone.
 	FilesWithoutRows int
+	// Unreadable holds the paths of rollouts that cannot be read, listed or not.
+	Unreadable []string
 }
 
 // Database describes one of Codex's SQLite files.

@@ -20,14 +20,23 @@ import (
 
 // Where our answers for the recorded homes differ from Codex's, on purpose.
 var (
-	// alsoListed holds rollouts with invalid UTF-8, which Codex gives no row. We
-	// list them, and serve their intact records.
+	// alsoListed holds threads with turns that Codex does not list, such as those
+	// with invalid UTF-8. We list them, and serve their intact records.
 	alsoListed = []string{
 		"0a000000-0000-7000-8000-000000000080", // of an unknown history mode, as a newer Codex might write
 
 		"0a000000-0000-7000-8000-000000000064",
 		"0a000000-0000-7000-8000-000000000067",
 		"0a000000-0000-7000-8000-000000000068",
+
+		// These have turns in the format from before September 2025.
+		"0a000000-0000-7000-8000-000000000085",
+		"8e895ab6-d52d-48c0-b7d9-356d167a2325",
+		"031d3ab5-1e7f-4e55-8e54-10ebd73d1a8d",
+
+		// These have an answer and no user's message, so Codex has no preview for them.
+		"0a000000-0000-7000-8000-000000000084",
+		"019f6000-5678-7000-8000-000000000002",
 	}
 	// refused holds damaged rollouts that Codex lists and will not read. We serve
 	// their intact records.

@@ -56,6 +56,10 @@ func (c *Catalog) ListThreads(ctx context.Context, params []byte) (jsontext.Valu
 		return nil, err
 	}
 	page.HomeID, page.CanContinue = c.HomeID(), c.CanContinue
+	// The Gateway searches the titles again, and takes two Unicode forms for different.
+	for i := range page.Rows {
+		page.Rows[i].respell(query.Search)
+	}
 	return json.Marshal(&page, jsontext.AllowInvalidUTF8(true)) // an invalid byte becomes U+FFFD
 }
 

@@ -1,22 +1,73 @@
 package render
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
 	"codex-node/store/rawjson"
+	said "codex-node/store/words"
 )
 
 const emptyMessage = "(empty message)"
 
+// userMessage shows what was typed, and then a line for each thing that came with it.
 func userMessage(d *Doc, item rawjson.Object) {
+	content := slices.Collect(listOf(item.Get("content").Or(item.Get("text"))))
+	hasImage := slices.ContainsFunc(content, isImage)
 	var lines []string
-	for part := range listOf(item.Get("content").Or(item.Get("text"))) {
-		if line := strings.TrimSpace(userPart(part)); line != "" {
-			lines = append(lines, line)
+	var rest said.Message
+	for _, part := range content {
+		text := userPart(part)
+		if hasImage && said.IsImageCaption(text) {
+			continue
+		}
+		message := said.User(text)
+		if len(message) > 0 && message[0].Label == "" {
+			lines = append(lines, strings.TrimSpace(message[0].Text))
+			message = message[1:]
+		}
+		rest = append(rest, message...)
+	}
+	d.message(append(said.Message{{Text: strings.Join(lines, "\n")}}, rest...))
+}
+
+// delegated shows a tool's output as the message from another thread that it is, and
+// reports false if it is anything else.
+func delegated(d *Doc, output string) bool {
+	message, ok := said.Delegation(output)
+	if ok {
+		d.Type = UserMessage
+		d.message(message)
+	}
+	return ok
+}
+
+func (d *Doc) message(parts said.Message) {
+	for i, part := range parts {
+		if part.Label != "" {
+			d.line(attachment(part)...)
+		}
+		if i < len(parts)-1 {
+			part.Text = said.CloseFence(part.Text) // or it would take in the lines that follow
+		}
+		if !isBlank(part.Text) {
+			d.prose(part.Text, "")
 		}
 	}
-	d.prose(strings.Join(lines, "\n"), emptyMessage)
+	d.prose("", emptyMessage)
+}
+
+func attachment(part said.Part) [][]Span {
+	// A file's name is mostly the end of its path, and need not be said twice.
+	if strings.HasSuffix(part.Place, "/"+part.Name) || strings.HasSuffix(part.Place, `\`+part.Name) {
+		part.Name, part.Place = part.Place, ""
+	}
+	return [][]Span{phrase(words(part.Label), literal(part.Name)), phrase(literal(part.Place))}
+}
+
+func isImage(part rawjson.Value) bool {
+	return part.Get("type").Is("image") || part.Get("type").Is("localImage")
 }
 
 func userPart(part rawjson.Value) string {
@@ -25,7 +76,7 @@ func userPart(part rawjson.Value) string {
 	}
 	fields := part.Object()
 	switch kind := field(fields, "type"); {
-	case kind == "image", kind == "localImage":
+	case isImage(part):
 		return "[Image attachment]"
 	case kind == "audio", kind == "localAudio", kind == "local_audio":
 		return "[Audio attachment]"
@@ -47,7 +98,7 @@ func prefixed(sign, name string) string {
 }
 
 func agentMessage(d *Doc, item rawjson.Object) {
-	d.prose(proseOf(item.Get("text")), emptyMessage)
+	d.prose(said.Agent(proseOf(item.Get("text"))), emptyMessage)
 }
 
 func reasoning(d *Doc, item rawjson.Object) {
@@ -60,7 +111,7 @@ func reasoning(d *Doc, item rawjson.Object) {
 
 func plan(d *Doc, item rawjson.Object) {
 	d.line(phrase(title("Plan")))
-	d.prose(proseOf(item.Get("text")), "")
+	d.prose(said.Agent(proseOf(item.Get("text"))), "")
 }
 
 func enteredReviewMode(d *Doc, item rawjson.Object) {
@@ -69,7 +120,7 @@ func enteredReviewMode(d *Doc, item rawjson.Object) {
 
 func exitedReviewMode(d *Doc, item rawjson.Object) {
 	d.line(phrase(title("Review finished")))
-	d.prose(proseOf(item.Get("review")), "")
+	d.prose(said.Agent(proseOf(item.Get("review"))), "")
 }
 
 func contextCompaction(d *Doc, _ rawjson.Object) {

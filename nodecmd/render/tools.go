@@ -36,6 +36,9 @@ func dynamicToolCall(d *Doc, item rawjson.Object) {
 }
 
 func functionCallOutput(d *Doc, item rawjson.Object) {
+	if delegated(d, contentText(item.Get("output"))) {
+		return
+	}
 	d.line(toolName("Output of tool", item, "name"))
 	d.code("", contentText(item.Get("output")), outputLimit)
 }

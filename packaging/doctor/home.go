@@ -48,6 +48,10 @@ func (d *Doctor) checkHome(ctx context.Context, dir, sqliteHome string) {
 		d.warn("threads", "to see them again, restore their files under "+filepath.Join(dir, "sessions"),
 			"%d hidden, here as in Codex, because the rollout file is gone", found.RowsWithoutFiles)
 	}
+	if n := len(found.Unreadable); n > 0 {
+		d.warn("threads", "check that "+account.CurrentName()+" may read them; restore damaged ones from a backup; if a newer Codex wrote them, upgrade codex-node",
+			"%d of the rollout files cannot be read, such as %s", n, found.Unreadable[0])
+	}
 }
 
 func (d *Doctor) checkDatabases(found store.Diagnosis) {

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -31,5 +32,19 @@ func TestANewerSchemaIsOursToMend(t *testing.T) {
 				t.Errorf("the only fix must be to upgrade, but got %q", fixes)
 			}
 		})
+	}
+}
+
+func TestARolloutThatCannotBeReadIsNamed(t *testing.T) {
+	home := storetest.New(t)
+	path := home.Add(storetest.Thread{NoRow: true}).Path
+	if err := os.WriteFile(path, []byte("junk\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	d := &Doctor{}
+	d.checkHome(t.Context(), home.Dir, "")
+	namesIt := func(f Finding) bool { return strings.HasPrefix(f.Detail, "1 of") && strings.HasSuffix(f.Detail, path) }
+	if !slices.ContainsFunc(d.findings, namesIt) {
+		t.Errorf("got %+v", d.findings)
 	}
 }

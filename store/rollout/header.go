@@ -2,17 +2,14 @@ package rollout
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/store/rawjson"
-	"codex-node/store/rollout/internal/item"
 	"codex-node/store/rollout/internal/lines"
 	"codex-node/store/rollout/internal/record"
-	"codex-node/store/text"
 )
 
 const (
@@ -22,8 +19,6 @@ const (
 	// firstMessageSearch is how many bytes of instructions and context may come before the
 	// first user message. They are normally under 100 KiB.
 	firstMessageSearch = 16 << 20
-	// maxPreview is how many bytes of a preview are kept: far more than a list shows.
-	maxPreview = 16 << 10
 )
 
 // The history modes that we know.
@@ -42,6 +37,8 @@ type Header struct {
 	CreatedAt   time.Time
 	// Attached marks a thread that is shown only as part of another.
 	Attached bool
+	// Bare marks the format from before September 2025, whose lines have no envelope.
+	Bare bool
 	// Base is set if the file continues the history of another.
 	Base *Base
 }
@@ -51,14 +48,6 @@ type Base struct {
 	RolloutID string
 	// EndOrdinal is the first ordinal that is not inherited.
 	EndOrdinal int64
-}
-
-// A Summary is what a thread list needs of a rollout that has no database row.
-type Summary struct {
-	Header
-	// Preview is the first thing the user asked. Codex lists no thread without one.
-	Preview    string
-	ModifiedAt time.Time
 }
 
 // ReadHeader reads the header of the rollout at path.
@@ -77,38 +66,13 @@ func readHeader(ctx context.Context, file *lines.File) (header Header, err error
 		return kind == record.SessionMeta
 	}, func(r record.Record) bool {
 		header, found = headerOf(r.Payload), true
+		header.Bare = r.Bare
 		return false
 	})
 	if err == nil && !found {
 		err = ErrNoHeader
 	}
 	return header, err
-}
-
-// ReadSummary reads the first records of the rollout at path. Like Codex, it
-// takes a file that has lost its header for an editor's legacy thread, and then
-// leaves the rest of the Header empty.
-func ReadSummary(ctx context.Context, path string) (Summary, error) {
-	file, err := lines.Open(path)
-	if err != nil {
-		return Summary{}, err
-	}
-	defer file.Close()
-
-	summary := Summary{ModifiedAt: file.Info.ModTime()}
-	summary.Header, err = readHeader(ctx, file)
-	if errors.Is(err, ErrNoHeader) {
-		summary.Header = headerOf(nil)
-	} else if err != nil {
-		return Summary{}, err
-	}
-	err = eachRecord(ctx, file, 0, firstMessageSearch, func(kind record.Kind) bool {
-		return kind == record.UserMessage || kind == record.ItemCompleted || kind == record.GoalUpdated
-	}, func(r record.Record) bool {
-		summary.Preview = previewOf(r)
-		return summary.Preview == ""
-	})
-	return summary, err
 }
 
 // historyMode returns the mode to read a file in. If the header is lost or names a
@@ -165,39 +129,4 @@ func sourceOf(source rawjson.Value) string {
 		_ = compact.Compact() // the record has been validated
 		return string(compact)
 	}
-}
-
-// previewOf returns the preview that Codex takes from a record, or "".
-func previewOf(r record.Record) string {
-	if r.Kind == record.GoalUpdated {
-		return cutPreview(r.Get("goal").Get("objective").Text())
-	}
-	content := item.Build("", []record.Record{r})
-	if !content.Get("type").Is("userMessage") {
-		return ""
-	}
-	content = content.Get("content")
-	preview := item.JoinText(content, "")
-	// Editors put a description of what is open before the user's own words.
-	if _, request, found := strings.Cut(preview, "## My request for Codex:"); found {
-		preview = request
-	}
-	preview = cutPreview(preview)
-	if preview != "" {
-		return preview
-	}
-	for part := range content.Elements() {
-		switch part.Get("type").Text() {
-		case "image", "localImage":
-			return "[Image]"
-		case "audio", "localAudio":
-			preview = "[Audio]"
-		}
-	}
-	return preview
-}
-
-// cutPreview returns a copy, so that a preview does not keep a long message in memory.
-func cutPreview(message string) string {
-	return strings.Clone(text.Head(strings.TrimSpace(message), maxPreview))
 }

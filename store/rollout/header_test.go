@@ -30,7 +30,9 @@ func TestReadHeader(t *testing.T) {
 
 func TestPreview(t *testing.T) {
 	for records, want := range map[string]string{
-		agent("a"):                       "",
+		"":                               "",
+		agent("a"):                       "a",
+		agent("a") + user("b"):           "b",
 		user(" \n") + user(" first\nx "): "first\nx",
 		user("# Context\n\n## My request for Codex:\nfix it\n"):                                  "fix it",
 		event("user_message", `"message":"","local_images":["a.png"]`):                           "[Image]",

@@ -31,6 +31,8 @@ type index struct {
 	base      *Base
 	// modeGuessed says that nothing in the file told its history mode.
 	modeGuessed bool
+	// bare says that lines with no envelope count. Elsewhere Codex skips them.
+	bare bool
 	// tooLarge says that the file was refused, and that only source is set.
 	tooLarge bool
 
@@ -128,6 +130,7 @@ func newIndex(ctx context.Context, file *lines.File, start int64) (*index, error
 		source:      sourceOfFile(file),
 		paginated:   mode == paginatedMode,
 		modeGuessed: mode == "",
+		bare:        header.Bare,
 		byID:        make(map[string]int),
 	}
 	if x.paginated && header.Base != nil {

@@ -45,6 +45,8 @@ type recordInfo struct {
 	message bool
 	// poll marks a call that only waits for more of a running command's output.
 	poll bool
+	// bare marks a line with no envelope.
+	bare bool
 }
 
 func keyOf(id []byte) uint64 { return maphash.Bytes(hashSeed, id) | 1 }
@@ -134,7 +136,7 @@ func skim(parser *record.Parser, kind record.Kind, head []byte, paginated bool) 
 // commonInfo returns what the index needs of every record.
 func commonInfo(r record.Record) recordInfo {
 	turnID := r.Get("turn_id")
-	info := recordInfo{kind: r.Kind, turnID: turnID.Text(), hasTurnID: turnID.IsString()}
+	info := recordInfo{kind: r.Kind, turnID: turnID.Text(), hasTurnID: turnID.IsString(), bare: r.Bare}
 	if !startsOrEnds(r.Kind) {
 		return info
 	}

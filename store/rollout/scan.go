@@ -169,6 +169,9 @@ func (x *index) apply(ctx context.Context, file *lines.File, b batch) error {
 	}
 	for i := range b.records {
 		info := &b.records[i]
+		if info.bare && !x.bare {
+			continue
+		}
 		info.line += x.line
 		if x.paginated {
 			x.applyPaginated(info)

@@ -1,12 +1,17 @@
 package threads
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"codex-node/store"
+	"codex-node/store/rollout"
 	"codex-node/store/sqlite"
 )
 
@@ -53,10 +58,46 @@ func (v *view) count(ctx context.Context, d *store.Diagnosis) (err error) {
 		if v.isShown(ctx, t) {
 			d.Listed++
 		}
+		if exists && !v.canRead(ctx, t.File) {
+			d.Unreadable = append(d.Unreadable, v.list.home.Path(t.File))
+		}
 		return true
 	})
 	if err != nil {
 		return err
 	}
-	return unreadable
+	others, err := v.unreadableAndUnlisted(ctx)
+	d.Unreadable = slices.Compact(slices.Sorted(slices.Values(append(d.Unreadable, others...))))
+	return cmp.Or(err, unreadable)
+}
+
+func (v *view) canRead(ctx context.Context, file string) bool {
+	summary, err := rollout.ReadSummary(ctx, v.list.home.Path(file))
+	if err != nil {
+		return false
+	}
+	return !summary.Unreadable || sourceName(summary.Source) == ""
+}
+
+// unreadableAndUnlisted returns the paths of the rollouts that are missing from the
+// list because nothing can be made of them. It must follow a whole scan.
+func (v *view) unreadableAndUnlisted(ctx context.Context) (paths []string, err error) {
+	r := v.list.rowless
+	if err := r.scanning.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	files := r.scanner.untitled()
+	r.scanning.Release(1)
+	for _, file := range files {
+		if !v.canRead(ctx, file) {
+			paths = append(paths, v.list.home.Path(file))
+		}
+	}
+	// The very first Codex wrote each thread as one JSON document.
+	sessions := v.list.home.Path(store.SessionsDir)
+	documents, err := fs.Glob(os.DirFS(sessions), "rollout-*.json")
+	for _, name := range documents {
+		paths = append(paths, filepath.Join(sessions, name))
+	}
+	return paths, err
 }

@@ -1,6 +1,7 @@
 // Package threads lists the threads of a Codex home, in Codex's order and by its
 // rules. Most have a row in Codex's state database. Those that have only a rollout,
-// because it was copied in or the database was lost, are listed among them.
+// because it was copied in or the database was lost, are listed among them. So are
+// those that have turns, and that Codex hides only for want of a preview.
 package threads
 
 import (

@@ -42,6 +42,8 @@ type rowless struct {
 type rowlessThreads struct {
 	version uint64
 	threads []*Thread // in list order
+	// blankTitles has a title for each rollout that has turns and a blank row, by file.
+	blankTitles map[string]string
 }
 
 func newRowless() *rowless {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 
 	"codex-node/store"
 	"codex-node/store/sqlite"
+	"codex-node/store/words"
 )
 
 // Other requests wait for the database while a batch of rows is read, so a batch is bounded.
@@ -56,7 +58,7 @@ func (v *view) readRows(ctx context.Context, after Position, n int) (batch, erro
 			return
 		}
 		rows.end = position
-		if thread := v.newThread(position, r); thread != nil {
+		if thread := v.newThread(position, r, words.Title(r.Text(colPreview))); thread != nil {
 			rows.threads = append(rows.threads, thread)
 		}
 	}, query, after.RecencyMs, after.ID, int64(n))
@@ -90,16 +92,28 @@ func (v *view) pageQuery(ctx context.Context) (string, error) {
 }
 
 // readRow returns the thread with that id, or nil if its row hides it or there is none.
-func (v *view) readRow(ctx context.Context, id string) (thread *Thread, err error) {
+func (v *view) readRow(ctx context.Context, id string) (*Thread, error) {
 	if !v.db.Ready {
 		return nil, nil
 	}
-	err = v.db.Query(ctx, func(r sqlite.Row) {
-		if position, ok := positionOf(r); ok {
-			thread = v.newThread(position, r)
-		}
-	}, newQueries(v.db).one, id)
-	return thread, err
+	var row sqlite.Row
+	err := v.db.Query(ctx, func(r sqlite.Row) { row = slices.Clone(r) }, newQueries(v.db).one, id)
+	if row == nil || err != nil {
+		return nil, err
+	}
+	position, ok := positionOf(row)
+	if !ok {
+		return nil, nil
+	}
+	if preview := row.Text(colPreview); preview != "" {
+		return v.newThread(position, row, words.Title(preview)), nil
+	}
+	file := store.Rebase(row.Text(colPath))
+	if exists, err := v.files.HasRollout(file); !exists {
+		return nil, err
+	}
+	title, err := v.blankRowTitle(ctx, file)
+	return v.newBlankThread(row, title), err
 }
 
 // positionOf reports false for a row whose id or recency is of the wrong type.
@@ -110,8 +124,9 @@ func positionOf(r sqlite.Row) (Position, bool) {
 	return Position{RecencyMs: recency, ID: id}, isInteger && id != ""
 }
 
-// newThread returns nil for a row that names no usable id or file.
-func (v *view) newThread(position Position, r sqlite.Row) *Thread {
+// newThread returns nil for a row that names no usable id or file. firstMessage is
+// the title if the row has no name.
+func (v *view) newThread(position Position, r sqlite.Row, firstMessage string) *Thread {
 	// The copy lets go of the old home's path.
 	file := strings.Clone(store.Rebase(r.Text(colPath)))
 	if file == "" || strings.TrimSpace(position.ID) == "" || len(position.ID) > MaxID {
@@ -137,7 +152,7 @@ func (v *view) newThread(position Position, r sqlite.Row) *Thread {
 	if !t.Paginated {
 		name = v.legacyName(t.ID, name, r.Text(colFirstMessage), r.Text(colPreview))
 	}
-	t.setTitle(name, r.Text(colPreview))
+	t.setTitle(words.Title(name), firstMessage)
 	return t
 }
 
@@ -157,6 +172,24 @@ func (v *view) withoutRows(ctx context.Context, ids []string) (map[string]bool, 
 	err = v.db.Query(ctx, func(r sqlite.Row) { set[r.Text(0)] = true },
 		"SELECT value FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM threads WHERE threads.id = value)", string(list))
 	return set, err
+}
+
+// unlisted returns those of the ids that Codex's list lacks for want of a row or of a
+// preview, with true for the latter.
+func (v *view) unlisted(ctx context.Context, ids []string) (hasBlankRow map[string]bool, err error) {
+	hasBlankRow = map[string]bool{}
+	if !v.db.Ready {
+		for _, id := range ids {
+			hasBlankRow[id] = false
+		}
+		return hasBlankRow, nil
+	}
+	list, err := json.Marshal(ids)
+	if err != nil {
+		return nil, err
+	}
+	err = v.db.Query(ctx, func(r sqlite.Row) { hasBlankRow[r.Text(0)] = r.Int(1) == 1 }, newQueries(v.db).unlisted, string(list))
+	return hasBlankRow, err
 }
 
 // rowCount is enough about the threads table to tell later whether a row has left it.

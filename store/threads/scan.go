@@ -22,8 +22,8 @@ const (
 
 var errBudgetSpent = errors.New("the scan has more to do")
 
-// scanner walks the sessions folder, newest first, for rollouts without a row.
-// It looks again only at folders and files that have changed.
+// scanner walks the sessions folder, newest first, for rollouts without a row or
+// with a blank one. It looks again only at folders and files that have changed.
 type scanner struct {
 	folders map[string]*scannedFolder // by name
 	count   rowCount
@@ -40,7 +40,10 @@ type scannedFolder struct {
 type rowlessFile struct {
 	name   string // inside the home, as on disk
 	stamp  stamp.Stamp
-	thread *Thread // nil when it is of a hidden kind, or has not been read
+	thread *Thread // nil when it is of a hidden kind, has a blank row, or has not been read
+	// hasBlankRow says that of the file only a title is wanted, which is blankTitle.
+	hasBlankRow bool
+	blankTitle  string
 }
 
 // scan returns errBudgetSpent if there was more new work than the budget allows.
@@ -71,6 +74,9 @@ func (s *scanner) scan(ctx context.Context, v *view, budget int) error {
 				return errBudgetSpent
 			}
 			budget -= describeCost
+			if file.hasBlankRow && file.stamp.ModTime() != 0 {
+				folder.checked = nil // what was added to the file has probably given the row a preview
+			}
 			s.readFile(ctx, v, file, now)
 			if ctx.Err() != nil {
 				return ctx.Err()
@@ -114,7 +120,7 @@ func (s *scanner) noteRows(ctx context.Context, v *view) error {
 	return nil
 }
 
-// checkFolder finds which of a folder's rollouts have no row.
+// checkFolder finds which of a folder's rollouts have no row, or a blank one.
 func (s *scanner) checkFolder(ctx context.Context, v *view, folder *scannedFolder, reading *store.Folder) error {
 	known := map[string]*rowlessFile{}
 	for _, file := range folder.files {
@@ -126,15 +132,21 @@ func (s *scanner) checkFolder(ctx context.Context, v *view, folder *scannedFolde
 		for i, name := range names {
 			ids[i], _, _ = store.ParseRolloutName(name)
 		}
-		rowless, err := v.withoutRows(ctx, ids)
+		unlisted, err := v.unlisted(ctx, ids)
 		if err != nil {
 			return err
 		}
 		for i, name := range names {
-			if rowless[ids[i]] {
-				name = reading.Name + "/" + name
-				files = append(files, cmp.Or(known[name], &rowlessFile{name: name}))
+			hasBlankRow, isUnlisted := unlisted[ids[i]]
+			if !isUnlisted {
+				continue
 			}
+			name = reading.Name + "/" + name
+			file := known[name]
+			if file == nil || file.hasBlankRow != hasBlankRow {
+				file = &rowlessFile{name: name, hasBlankRow: hasBlankRow}
+			}
+			files = append(files, file)
 		}
 	}
 	slices.Reverse(files)
@@ -148,7 +160,14 @@ func (s *scanner) checkFolder(ctx context.Context, v *view, folder *scannedFolde
 // readFile leaves what was known of a file that cannot be read, and its old stamp,
 // so that the next scan tries again.
 func (s *scanner) readFile(ctx context.Context, v *view, file *rowlessFile, now stamp.Stamp) {
-	thread, err := v.describe(ctx, store.PlainName(file.name))
+	if file.hasBlankRow {
+		if title, err := v.blankRowTitle(ctx, store.PlainName(file.name)); err == nil {
+			s.changed = s.changed || title != file.blankTitle
+			file.stamp, file.blankTitle = now.Light(), title
+		}
+		return
+	}
+	thread, err := v.describe(ctx, store.PlainName(file.name), now)
 	if err != nil {
 		return
 	}
@@ -164,16 +183,33 @@ func (s *scanner) threads() rowlessThreads {
 		return s.found
 	}
 	var described []*Thread
+	blankTitles := map[string]string{}
 	for folder := range maps.Values(s.folders) {
 		for _, file := range folder.files {
 			if file.thread != nil {
 				described = append(described, file.thread)
 			}
+			if file.blankTitle != "" {
+				blankTitles[store.PlainName(file.name)] = file.blankTitle
+			}
 		}
 	}
-	s.found = rowlessThreads{version: s.found.version + 1, threads: joinReverts(described)}
+	s.found = rowlessThreads{version: s.found.version + 1, threads: joinReverts(described), blankTitles: blankTitles}
 	s.changed = false
 	return s.found
+}
+
+// untitled returns the files from which no thread was made.
+func (s *scanner) untitled() (files []string) {
+	for folder := range maps.Values(s.folders) {
+		for _, file := range folder.files {
+			hasTitle := file.thread != nil && file.thread.Title != ""
+			if !hasTitle && file.blankTitle == "" {
+				files = append(files, store.PlainName(file.name))
+			}
+		}
+	}
+	return files
 }
 
 // joinReverts makes one thread of all the rollouts that share its id, and returns

@@ -46,8 +46,13 @@ type queries struct {
 	// page takes a recency, an id and a count. sparsePage is the same, but passes
 	// over rows of other sources by indexes alone, without reading them.
 	page, sparsePage string
-	// one takes an id.
+	// one takes an id, and gives its row whether or not that is blank.
 	one string
+	// blank takes a JSON array of ids, and gives those of their rows that are blank.
+	blank string
+	// unlisted takes the same. It gives each id that has no row, or the blank row of an
+	// interactive thread, and 1 for the latter.
+	unlisted string
 }
 
 func newQueries(db sqlite.State) queries {
@@ -82,17 +87,24 @@ func newQueries(db sqlite.State) queries {
 	}
 	conditions := []string{
 		"archived = 0",
-		preview + " <> ''",
 		column("attached_thread_parent_id", "NULL") + " IS NULL",
 		"source IN (" + interactiveSources + ")",
 		column("originator", "NULL") + " IS NOT '" + hiddenOriginator + "'",
 	}
-	listed := "SELECT " + strings.Join(selected, ", ") + " FROM threads WHERE " + strings.Join(conditions, " AND ")
+	columns, shown := strings.Join(selected, ", "), strings.Join(conditions, " AND ")
+	listed := "SELECT " + columns + " FROM threads WHERE " + shown + " AND " + preview + " <> ''"
+	// This way of asking does not load a long preview.
+	isBlank := "coalesce(octet_length(" + preview + "), 0) = 0"
+	// The cross join makes SQLite go by the ids, and not by an index of the conditions.
+	const ids = "(SELECT DISTINCT value AS wanted FROM json_each(?))"
 	// With a bare parameter for a limit, SQLite would plan the query anew each time.
 	paged := " AND (" + recency + ", id) < (?, ?) ORDER BY " + recency + " DESC, id DESC LIMIT ? + 0"
 	return queries{
 		page:       listed + paged,
 		sparsePage: listed + " AND +rowid IN (SELECT rowid FROM threads WHERE source IN (" + interactiveSources + "))" + paged,
-		one:        listed + " AND id = ?",
+		one:        "SELECT " + columns + " FROM threads WHERE " + shown + " AND id = ?",
+		blank:      "SELECT " + columns + " FROM " + ids + " CROSS JOIN threads ON id = wanted WHERE " + shown + " AND " + isBlank,
+		unlisted: "SELECT value, threads.id IS NOT NULL FROM json_each(?) LEFT JOIN threads ON threads.id = value " +
+			"WHERE threads.id IS NULL OR (" + isBlank + " AND source IN (" + interactiveSources + "))",
 	}
 }

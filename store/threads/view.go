@@ -22,6 +22,7 @@ type view struct {
 	// These are set on first use.
 	chosenQuery string
 	loggedNames map[string]string
+	blankRows   []*Thread // in list order
 }
 
 func (l *List) newView(ctx context.Context) (*view, error) {
@@ -87,7 +88,11 @@ func (v *view) read(ctx context.Context, after Position, n int) (batch, error) {
 	if err != nil {
 		return batch{}, err
 	}
-	return merge(rows, others), nil
+	blank, err := v.readBlankRows(ctx, after, n)
+	if err != nil {
+		return batch{}, err
+	}
+	return merge(merge(rows, others), blank), nil
 }
 
 // merge joins two batches that start at one position. It ends where the first of them does.
@@ -109,15 +114,21 @@ func merge(a, b batch) batch {
 
 func inListOrder(a, b *Thread) int { return a.Compare(b.Position) }
 
+// batchAfter returns the first n threads after a position. It takes them in list order.
+func batchAfter(threads []*Thread, after Position, n int) batch {
+	threads = threadsAfter(threads, after)
+	if len(threads) <= n {
+		return batch{threads: threads}
+	}
+	return batch{threads: threads[:n], more: true, end: threads[n-1].Position}
+}
+
 // readRowless returns the next n of the threads that were found without a row,
 // less those that Codex has given one since.
 func (v *view) readRowless(ctx context.Context, after Position, n int) (batch, error) {
-	var next batch
-	found := threadsAfter(v.rowless.threads, after)
-	if len(found) > n {
-		found = found[:n]
-		next.more, next.end = true, found[n-1].Position
-	}
+	next := batchAfter(v.rowless.threads, after, n)
+	found := next.threads
+	next.threads = nil
 	ids := make([]string, len(found))
 	for i, thread := range found {
 		ids[i] = thread.ID

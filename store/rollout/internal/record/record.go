@@ -54,7 +54,9 @@ const (
 type Record struct {
 	Kind    Kind
 	Payload rawjson.Object
-	line    rawjson.Value
+	// Bare marks a line with no envelope, which counts only in a file of such lines.
+	Bare bool
+	line rawjson.Value
 }
 
 // Get returns a member of the payload, or nil.
@@ -87,7 +89,7 @@ func Peek(head []byte) (kind Kind, sure bool) {
 	case "compacted":
 		return Compacted, true
 	}
-	return Other, outer.IsString() || !line.IsObject()
+	return bareKind(line, outer), outer.IsString() || !line.IsObject()
 }
 
 // A Parser parses records in the same memory, each valid until the next.
@@ -113,11 +115,13 @@ func (p *Parser) Parse(line []byte) Record {
 		lastStart := bytes.LastIndex(line, []byte(`{"timestamp":"`))
 		valid = rawjson.Repair(line[max(lastStart, 0):])
 	}
+	valid, bare := enveloped(valid)
 	kind, _ := Peek(valid)
 	if kind == Other {
 		return Record{}
 	}
 	r := p.Skim(kind, valid)
+	r.Bare = bare
 	if !r.usable() {
 		return Record{}
 	}
