@@ -3,6 +3,7 @@ package agent
 import (
 	"time"
 
+	"codex-node/agent/privacy"
 	"codex-node/nodecmd"
 )
 
@@ -36,6 +37,9 @@ type Status struct {
 	AtRisk      []nodecmd.RunningTurn `json:"turnsAtRisk"`
 	LastError   string                `json:"lastError,omitempty"`
 	LastErrorAt time.Time             `json:"lastErrorAt,omitzero"`
+	// Permissions is what macOS lets a launchd agent use. Agent.Status leaves it
+	// empty, since finding out can bring up a prompt.
+	Permissions []privacy.Permission `json:"permissions,omitempty"`
 }
 
 // Status returns the node's status now.

@@ -8,13 +8,15 @@ import (
 )
 
 func newRestartCommand(role packaging.Role, named *instance.Named) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:     "restart",
 		Short:   "Stop and start the installed " + role.Noun,
 		Example: "  " + role.Command(nil, "restart"),
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return newInstaller(cmd, role, named).Restart(cmd.Context())
-		},
 	}
+	force := addForceFlag(cmd, role)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return newInstaller(cmd, role, named).Restart(cmd.Context(), *force)
+	}
+	return cmd
 }

@@ -3,10 +3,13 @@ package main
 import (
 	"context"
 	"crypto/tls"
+	"encoding/base64"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -59,6 +62,7 @@ func TestServiceScripts(t *testing.T) {
 		"connects": (*scriptGateway).countConnects, "requests": (*scriptGateway).countRequests,
 		"open-terminal": (*scriptGateway).openTerminal, "await": (*scriptGateway).await,
 		"free-address": (*scriptGateway).freeAddress, "trusted-gateway": (*scriptGateway).startTrusted,
+		"proxied-gateway": (*scriptGateway).startProxied, "last-credential": (*scriptGateway).checkCredential,
 	} {
 		params.Cmds[name] = func(ts *testscript.TestScript, _ bool, args []string) {
 			ctx, cancel := context.WithTimeout(context.Background(), scriptTimeout)
@@ -77,7 +81,7 @@ type scriptGateway struct {
 	requests *atomic.Int32
 }
 
-// start is "gateway [manual] [tls]". It sets PORT, SECRET, CODE and JOIN_URL.
+// start is "gateway [manual] [tls]". It sets PORT, SECRET, CODE, SECOND_CODE and JOIN_URL.
 func (g *scriptGateway) start(_ context.Context, ts *testscript.TestScript, args []string) {
 	requests := new(atomic.Int32)
 	g.requests, g.Gateway = requests, gatewaytest.New(gatewaytest.Options{
@@ -90,6 +94,7 @@ func (g *scriptGateway) start(_ context.Context, ts *testscript.TestScript, args
 	ts.Setenv("PORT", port)
 	ts.Setenv("SECRET", gatewaytest.Secret)
 	ts.Setenv("CODE", g.SetupCode())
+	ts.Setenv("SECOND_CODE", g.SetupCode())
 	ts.Setenv("JOIN_URL", g.JoinURL())
 }
 
@@ -101,6 +106,44 @@ func (g *scriptGateway) startTrusted(ctx context.Context, ts *testscript.TestScr
 	defer conn.Close()
 	certificate := &pem.Block{Type: "CERTIFICATE", Bytes: conn.ConnectionState().PeerCertificates[0].Raw}
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), pem.EncodeToMemory(certificate), 0o600))
+}
+
+// startProxied is "proxied-gateway USER PASSWORD". It starts a TLS Gateway, and a proxy
+// that leads there whatever host is asked for. It sets PROXY and PIN.
+func (g *scriptGateway) startProxied(ctx context.Context, ts *testscript.TestScript, args []string) {
+	g.start(ctx, ts, []string{"tls"})
+	want := "Basic " + base64.StdEncoding.EncodeToString([]byte(args[0]+":"+args[1]))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Proxy-Authorization") != want {
+			w.WriteHeader(http.StatusProxyAuthRequired)
+			return
+		}
+		gateway, err := net.Dial("tcp", g.Addr())
+		if err != nil {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		defer gateway.Close()
+		node, _, _ := http.NewResponseController(w).Hijack()
+		fmt.Fprint(node, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() {
+			defer node.Close()
+			_, _ = io.Copy(node, gateway)
+		}()
+		_, _ = io.Copy(gateway, node)
+	}))
+	ts.Defer(proxy.Close)
+	ts.Setenv("PROXY", proxy.Listener.Addr().String())
+	ts.Setenv("PIN", g.Fingerprint())
+}
+
+// checkCredential is "last-credential code" or "last-credential device": what the node last connected with.
+func (g *scriptGateway) checkCredential(_ context.Context, ts *testscript.TestScript, args []string) {
+	connects := g.Connects()
+	auth := connects[len(connects)-1].Auth
+	if sent := map[string]string{"code": auth.BootstrapToken, "device": auth.DeviceToken}; sent[args[0]] == "" {
+		ts.Fatalf("the node sent %+v", auth)
+	}
 }
 
 // freeAddress is "free-address". It sets LISTEN.

@@ -10,6 +10,7 @@ import (
 
 	"codex-node/agent"
 	"codex-node/agent/control"
+	"codex-node/agent/privacy"
 	"codex-node/nodecmd/render/console"
 	"codex-node/packaging"
 	"codex-node/packaging/instance"
@@ -97,6 +98,7 @@ func printStatus(out *console.Console, status agent.Status, now time.Time) {
 	rows("Version", console.Plain, status.Version)
 	rows("Commands", console.Plain, status.Commands...)
 	rows("Unapproved", console.Yellow, status.Unconfirmed...)
+	rows("Privacy", console.Plain, describePermissions(status.Permissions)...)
 
 	var terminals []string
 	for _, terminal := range status.Terminals {
@@ -115,4 +117,15 @@ func printStatus(out *console.Console, status agent.Status, now time.Time) {
 	} else {
 		rows("Last error", console.Plain, console.RelativeTime(status.LastErrorAt, now)+": "+status.LastError)
 	}
+}
+
+func describePermissions(permissions []privacy.Permission) (lines []string) {
+	for _, permission := range permissions {
+		line := permission.Name + ": " + string(permission.Answer)
+		if fix := permission.Fix(); fix != "" {
+			line += "; " + fix
+		}
+		lines = append(lines, line)
+	}
+	return lines
 }

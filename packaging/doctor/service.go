@@ -9,6 +9,7 @@ import (
 
 	"codex-node/agent"
 	"codex-node/agent/control"
+	"codex-node/agent/privacy"
 	"codex-node/packaging"
 	"codex-node/packaging/instance"
 )
@@ -65,6 +66,13 @@ func (d *Doctor) checkNode(ctx context.Context, stateDir string) {
 		d.warn("node", status.Fix, "usable, but not known to be approved for %s", strings.Join(status.Unconfirmed, ", "))
 	default:
 		d.pass("node", "%s", instance.DescribeLink(status))
+	}
+	for _, permission := range status.Permissions {
+		if permission.Answer == privacy.Allowed {
+			d.pass("privacy", "%s: %s", permission.Name, permission.Answer)
+		} else {
+			d.warn("privacy", permission.Fix(), "%s: %s", permission.Name, permission.Answer)
+		}
 	}
 	if status.Version != d.version {
 		d.warn("node", "run: "+d.command("install"), "version %s is running, but this is %s", status.Version, d.version)

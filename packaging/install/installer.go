@@ -44,6 +44,9 @@ func (i Installer) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := i.checkSavedState(installed); err != nil {
+		return err
+	}
 	if err := installed.Start(ctx); err != nil {
 		return err
 	}
@@ -51,9 +54,16 @@ func (i Installer) Start(ctx context.Context) error {
 }
 
 // Restart stops and starts the installed service, and says whether it is usable.
-func (i Installer) Restart(ctx context.Context) error {
+// Like Stop and Uninstall, it ends a running turn only with force.
+func (i Installer) Restart(ctx context.Context, force bool) error {
 	installed, err := i.findManageable(ctx, "restart")
 	if err != nil {
+		return err
+	}
+	if err := i.checkSavedState(installed); err != nil {
+		return err
+	}
+	if err := i.checkTurns(ctx, installed, force); err != nil {
 		return err
 	}
 	if err := installed.Restart(ctx); err != nil {
@@ -63,13 +73,16 @@ func (i Installer) Restart(ctx context.Context) error {
 }
 
 // Stop stops the installed service until the next boot or Start.
-func (i Installer) Stop(ctx context.Context) error {
-	installed, err := i.findManageable(ctx, "stop")
+func (i Installer) Stop(ctx context.Context, force bool) error {
+	installed, err := i.findStoppable(ctx, "stop", force)
 	if err != nil {
 		return err
 	}
 	if err := installed.Stop(ctx); err != nil {
 		return err
+	}
+	if _, answers := i.askNode(ctx, installed); answers {
+		return errors.New("the service is stopped, but a node that it did not start is still serving; end that codex-node run")
 	}
 	i.say("The %s is stopped.", i.Role.Noun)
 	return nil
@@ -77,9 +90,9 @@ func (i Installer) Stop(ctx context.Context) error {
 
 // Uninstall stops the service and removes it. With purge it also deletes what the
 // service kept, even if it is not installed.
-func (i Installer) Uninstall(ctx context.Context, purge bool) error {
+func (i Installer) Uninstall(ctx context.Context, purge, force bool) error {
 	var removed packaging.Definition
-	installed, err := i.findManageable(ctx, "uninstall")
+	installed, err := i.findStoppable(ctx, "uninstall", force)
 	switch {
 	case errors.Is(err, packaging.ErrNotInstalled):
 		i.say("The %s is not installed as a service.", i.Role.Noun)
@@ -150,6 +163,18 @@ func (i Installer) findManageable(ctx context.Context, verb string) (*packaging.
 		return nil, fmt.Errorf("the %s is a system service; run: %s", i.Role.Noun, i.Role.Command(installed, verb))
 	}
 	return installed, installed.Reachable(ctx)
+}
+
+// findStoppable is findManageable for a verb that stops the service for good.
+func (i Installer) findStoppable(ctx context.Context, verb string, force bool) (*packaging.Installed, error) {
+	installed, err := i.findManageable(ctx, verb)
+	if errors.Is(err, packaging.ErrNoDesktop) {
+		return installed, nil // nothing runs then, and the definition can still be removed
+	}
+	if err != nil {
+		return nil, err
+	}
+	return installed, i.checkTurns(ctx, installed, force)
 }
 
 // switchUser has root act as the user of a system service, and returns that user.

@@ -121,18 +121,20 @@ func (in *nodeInstallation) alreadyServing(ctx context.Context) bool {
 	return in.earlierIsRunning(ctx) // or else the answer came from a node in the foreground
 }
 
-// checkTerminals refuses a restart that would end terminals, unless it is forced.
+// checkTerminals refuses a restart that would end turns or terminals, unless it is forced.
 func (in *nodeInstallation) checkTerminals(ctx context.Context) error {
 	if in.Force || !in.earlierIsRunning(ctx) {
 		return nil
 	}
-	dir, err := in.serviceStateDir(in.earlier.Definition, in.places.User)
-	if err != nil {
-		return err
-	}
-	status, err := control.Status(ctx, dir)
-	if err != nil || len(status.Terminals) == 0 {
+	status, answers := in.askNode(ctx, in.earlier)
+	if !answers {
 		return nil // a node that does not answer can only gain by a restart
+	}
+	if len(status.AtRisk) > 0 {
+		return fmt.Errorf("the node must be restarted, but %w", refuseToEndTurns(status))
+	}
+	if len(status.Terminals) == 0 {
+		return nil
 	}
 	return fmt.Errorf("the node must be restarted, but that would end its open terminals (%d); --force restarts it all the same", len(status.Terminals))
 }
@@ -157,6 +159,7 @@ func (i Installer) reportNode(ctx context.Context, running packaging.Definition,
 		service := packaging.Service{Name: i.Role.Name, System: running.User != ""}
 		return fmt.Errorf("the service was started, but %w; run codex-node doctor, or read its log: %s", err, service.Logs())
 	}
+	status = i.awaitPrompts(ctx, dir, status)
 	if status.State == agent.Ready {
 		i.say("The node is usable: its threads are in the sidebar of %s.", status.Gateway)
 	} else {

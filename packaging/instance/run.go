@@ -90,12 +90,13 @@ func Run(ctx context.Context, o Options) error {
 		AfterInvoke: o.AfterInvoke,
 	})
 
+	status := withPermissions(gateway.Status, codex != "" && !settings.ReadOnly)
 	var local sync.WaitGroup
 	defer local.Wait()
 	if listener, err := control.Listen(stateDir); err != nil {
 		o.Log.Warn("status and attach will not work", "error", err)
 	} else {
-		local.Go(func() { control.Server{Status: gateway.Status, Node: node}.Serve(ctx, listener) })
+		local.Go(func() { control.Server{Status: status, Node: node}.Serve(ctx, listener) })
 	}
 	gateway.Run(ctx)
 	return nil

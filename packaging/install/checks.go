@@ -1,0 +1,98 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"codex-node/agent"
+	"codex-node/agent/config"
+	"codex-node/agent/control"
+	"codex-node/agent/relay/server"
+	"codex-node/agent/state"
+	"codex-node/nodecmd/render/console"
+	"codex-node/packaging"
+	"codex-node/packaging/account"
+)
+
+// These checks come before a call to the service manager, so root makes them as
+// root. They write nothing.
+
+func (i Installer) installedStateDir(installed *packaging.Installed) (dir string, err error) {
+	var user *account.Account
+	if installed.User != "" {
+		user, err = account.Lookup(installed.User)
+		if err != nil {
+			return "", err
+		}
+	}
+	return i.serviceStateDir(installed.Definition, user)
+}
+
+// checkSavedState finds a mistake in an edited file before a working node is stopped for it.
+func (i Installer) checkSavedState(installed *packaging.Installed) error {
+	dir, err := i.installedStateDir(installed)
+	if err != nil {
+		return err
+	}
+	if i.Role == packaging.Relay {
+		if server.LacksCertificate(dir) {
+			i.warnOfLostCertificate(dir)
+		}
+		return nil
+	}
+	saved, err := state.Read(dir)
+	if err != nil {
+		return err
+	}
+	getenv := func(name string) string { return installed.Env[name] }
+	_, err = config.Choices{PlaintextThisRun: config.PlaintextFrom(getenv)}.Check(dir, saved.Settings)
+	return err
+}
+
+// askNode returns the status of the node on the service's state folder, if one answers.
+func (i Installer) askNode(ctx context.Context, installed *packaging.Installed) (status agent.Status, answers bool) {
+	if i.Role != packaging.Node {
+		return status, false
+	}
+	dir, err := i.installedStateDir(installed)
+	if err != nil {
+		return status, false
+	}
+	status, err = control.Status(ctx, dir)
+	return status, err == nil
+}
+
+// checkTurns refuses to stop a node that would take a running turn with it. One that
+// does not answer may be stopped, since nothing else would mend it.
+func (i Installer) checkTurns(ctx context.Context, installed *packaging.Installed, force bool) error {
+	if force || !installed.Running(ctx) {
+		return nil
+	}
+	status, answers := i.askNode(ctx, installed)
+	if !answers {
+		return ctx.Err()
+	}
+	return refuseToEndTurns(status)
+}
+
+// refuseToEndTurns returns an error that names the threads, if any would lose a turn.
+func refuseToEndTurns(status agent.Status) error {
+	// The restart after an upgrade asks the program from before it, which may not say.
+	if status.AtRisk == nil && len(status.Terminals) > 0 {
+		return fmt.Errorf("the running node, version %s, cannot tell whether a turn runs in its open terminals (%d); "+
+			"see codex-node threads, then give --force", console.SafeLine(status.Version), len(status.Terminals))
+	}
+	if len(status.AtRisk) == 0 {
+		return nil
+	}
+	lines := []string{"stopping the node would end a running turn in:"}
+	for _, turn := range status.AtRisk {
+		thread := strings.TrimSpace(cmp.Or(turn.Thread, "a new thread") + "  " + turn.Title)
+		lines = append(lines, console.SafeLine(fmt.Sprintf("  %s (%s)", thread, turn.Where)))
+	}
+	lines = append(lines, "Wait for Codex to finish, or give --force.")
+	return errors.New(strings.Join(lines, "\n"))
+}
