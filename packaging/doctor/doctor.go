@@ -86,6 +86,7 @@ func (d *Doctor) Run(ctx context.Context) (Report, error) {
 	if d.checkOwner(codexHome) {
 		d.checkHome(ctx, codexHome, sqliteHome)
 		d.checkCodex(ctx, saved.Settings.ReadOnly)
+		d.checkDaemon(ctx, codexHome, saved.Settings.NoDaemon)
 	}
 	if stateIsReadable {
 		d.checkGateway(ctx, &saved)
