@@ -51,6 +51,7 @@ type setup struct {
 	relay  bool
 	shape  linktest.Shape
 	daemon bool
+	asks   bool     // Codex stops for approvals and questions
 	codex  string   // a version
 	flags  []string // for codex-node run
 	// userDir is where to make the user's home folder, in place of a temporary one.
@@ -111,7 +112,7 @@ func newDesk(t *testing.T, s setup) *desk {
 		t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
 	}
 	d.name = filepath.Base(dir)
-	d.home = must(codex.NewHome(suite.codex[cmp.Or(s.codex, peers.CodexVersion)], dir, codex.Options{Daemon: s.daemon}))(t)
+	d.home = must(codex.NewHome(suite.codex[cmp.Or(s.codex, peers.CodexVersion)], dir, codex.Options{Daemon: s.daemon, Asks: s.asks}))(t)
 	t.Cleanup(d.home.Close)
 	d.node = &node.Node{Binary: suite.binary, Home: d.home}
 
