@@ -33,7 +33,7 @@ func (x *index) applyPaginated(info *recordInfo) {
 	}
 
 	head := *info.turn
-	head.Items = t.Items
+	head.Items, head.errorRecord = t.Items, info.span
 	x.memory += int64(len(head.Error))
 	switch {
 	case t.unstarted:
