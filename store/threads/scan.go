@@ -16,6 +16,9 @@ const (
 	// A scan's budget counts each name that is looked up as one, and this for
 	// each rollout that is opened.
 	describeCost = 4
+	// A compressed rollout must be unpacked to its end to be dated, so it also counts
+	// one for every so many of its bytes.
+	compressedBytesPerCost = 4 << 10
 	// namesPerQuery bounds how long a scan keeps the database from other requests.
 	namesPerQuery = 256
 )
@@ -74,6 +77,9 @@ func (s *scanner) scan(ctx context.Context, v *view, budget int) error {
 				return errBudgetSpent
 			}
 			budget -= describeCost
+			if store.PlainName(file.name) != file.name {
+				budget -= int(now.Size() / compressedBytesPerCost)
+			}
 			if file.hasBlankRow && file.stamp.ModTime() != 0 {
 				folder.checked = nil // what was added to the file has probably given the row a preview
 			}

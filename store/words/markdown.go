@@ -28,17 +28,25 @@ func (f *fence) takes(line string) bool {
 	}
 	rest := strings.TrimLeft(content, content[:1])
 	run := content[:len(content)-len(rest)]
+	margin := line[:len(line)-len(content)]
 	switch {
 	case f.opening != "":
-		if strings.HasPrefix(run, f.opening) && strings.TrimSpace(rest) == "" {
+		if strings.HasPrefix(run, f.opening) && strings.TrimSpace(rest) == "" && f.isAtSameDepth(margin) {
 			*f = fence{}
 		}
 	case run[0] == '`' && strings.Contains(rest, "`"):
 		return false // a code span
 	default:
-		*f = fence{opening: run, margin: line[:len(line)-len(content)]}
+		*f = fence{opening: run, margin: margin}
 	}
 	return true
+}
+
+// isAtSameDepth reports whether a fence after that margin can close the block. One that
+// is quoted or indented further is part of the code.
+func (f *fence) isAtSameDepth(margin string) bool {
+	const maxIndent = 3
+	return len(margin) <= len(f.margin)+maxIndent && strings.Count(margin, ">") == strings.Count(f.margin, ">")
 }
 
 // listMarker returns the length of the bullet or number that s starts with, or 0.

@@ -187,6 +187,7 @@ var untouched = []string{
 	"```\n" + stage + "\n```",
 	"````md\n```\n" + stage + "\n```\n````",
 	"> ~~~\n> " + stage,
+	"```\n> ```\n    ```\n" + stage,
 	"- ```\n  " + stage + "\n  ```",
 	"Like so:\n\n    " + stage,
 	`\:codex-file-citation{path="a"} \` + stage,
