@@ -131,7 +131,7 @@ func subAgentNotice(body string) (request string, parts []Part, ok bool) {
 var skillStart = regexp.MustCompile(`^\s*<name>(.+)</name>\s*<path>(.+)</path>`)
 
 // skill reads the copy of a skill's file that goes with a message which names it.
-func skill(body string) (request string, parts []Part, ok bool) {
+func skill(body string) (request string, parts []Part, ok bool) { //nolint:unparam // every envelope is read by a function of this type
 	match := skillStart.FindStringSubmatch(body)
 	if match == nil || strings.Contains(body, "</skill>") {
 		return "", nil, false
