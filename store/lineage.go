@@ -50,32 +50,45 @@ func (h *Home) Lineage(ctx context.Context, file string, header rollout.Header) 
 	return links, ctx.Err()
 }
 
-// findRollout returns the file with that rollout id, or "". The file that
-// continues it is a hint: a revert leaves both in one folder.
+// maxSearches bounds the search for a rollout in a home that never stops changing.
+const maxSearches = 32
+
+// findRollout returns the file with that rollout id, or "". A search can miss a file
+// that is moving into the archive or out of it, so the file is taken as lost only
+// when no folder has changed from one search to the next.
 func (h *Home) findRollout(ctx context.Context, rolloutID, descendant string) string {
 	if !IsUUID(rolloutID) {
 		return ""
 	}
+	var before []*Folder
+	for range maxSearches {
+		file, searched := h.searchRollout(rolloutID, descendant)
+		if file != "" || slices.Equal(searched, before) || ctx.Err() != nil {
+			return file
+		}
+		before = searched
+	}
+	return ""
+}
+
+// searchRollout also returns the folders in which it did not find the file. The file
+// that continues it is a hint: a revert leaves both in one folder.
+func (h *Home) searchRollout(rolloutID, descendant string) (file string, searched []*Folder) {
 	ending := rolloutID + rolloutSuffix
-	finder := h.NewFinder()
-	// The likely folders come first. The two top folders come twice, so that a file
-	// which is moving into the archive or out of it is not missed.
-	for _, top := range [...]string{path.Dir(descendant), dayFolder(rolloutID), ArchiveDir, SessionsDir, ArchiveDir, SessionsDir} {
+	for _, top := range [...]string{path.Dir(descendant), dayFolder(rolloutID), ArchiveDir, SessionsDir} {
 		for folder := range h.Folders(top) {
-			if ctx.Err() != nil {
-				return ""
-			}
+			searched = append(searched, folder)
 			at := slices.IndexFunc(folder.Rollouts, func(name string) bool { return strings.HasSuffix(PlainName(name), ending) })
 			if at < 0 {
 				continue
 			}
 			file := folder.Name + "/" + PlainName(folder.Rollouts[at])
-			if found, _ := finder.HasRollout(file); found {
-				return file
+			if found, _ := h.NewFinder().HasRollout(file); found {
+				return file, nil
 			}
 		}
 	}
-	return ""
+	return "", searched
 }
 
 // dayFolder returns where Codex puts a new thread, going by the time in its id.

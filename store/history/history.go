@@ -23,8 +23,9 @@ import (
 
 const (
 	// maxAttempts is how often a read starts over when Codex moves or rewrites a
-	// file under it. No single operation of Codex's does that more than twice.
-	maxAttempts = 8
+	// file under it. No single operation of Codex's does that more than twice,
+	// but a script can run many of them in a row.
+	maxAttempts = 32
 	// firstRecentBytes is how much of the end of a long paginated rollout is indexed
 	// at first, which takes a few milliseconds. Each time that a read needs older
 	// turns, recentGrowth times as much is.

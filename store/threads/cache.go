@@ -59,7 +59,7 @@ func (c *cache) extend(revision revision, position Position, next batch) {
 	for _, thread := range next.threads {
 		c.bytes += thread.size()
 	}
-	next.threads = append(top.threads, next.threads...) //nolint:gocritic // the old top is replaced just below
+	next.threads = append(top.threads, next.threads...)
 	c.top = &next
 }
 
