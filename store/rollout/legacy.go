@@ -154,7 +154,7 @@ func (x *index) endTurn(info *recordInfo) {
 		t.Status = info.turn.Status
 	}
 	if info.turn.Error != nil {
-		t.Error, t.errorRecord = info.turn.Error, info.span
+		t.Error, t.ErrorRecord = info.turn.Error, info.span
 		x.memory += int64(len(t.Error))
 		x.markDuplicate(t, info)
 	}

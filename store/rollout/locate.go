@@ -62,7 +62,7 @@ func LoadItem(saved io.ByteReader) (Item, error) {
 // ErrorItem returns the turn's Error, which must be set, as an item for [ReadEach].
 // That gives it the type "error", and the id of the turn's ending in a transcript.
 func (t *Turn) ErrorItem() Item {
-	return Item{Ordinal: t.Ordinal, first: t.errorRecord, kind: record.TurnComplete}
+	return Item{Ordinal: t.Ordinal, first: t.ErrorRecord, kind: record.TurnComplete}
 }
 
 // ReadEach visits items of the rollout at path, with the content that [Reader.Read]

@@ -33,7 +33,10 @@ func (x *index) applyPaginated(info *recordInfo) {
 	}
 
 	head := *info.turn
-	head.Items, head.errorRecord = t.Items, info.span
+	head.Items = t.Items
+	if head.Error != nil {
+		head.ErrorRecord = info.span
+	}
 	x.memory += int64(len(head.Error))
 	switch {
 	case t.unstarted:

@@ -50,8 +50,9 @@ type Turn struct {
 	// Status stays InProgress if no ending is recorded, whether or not the turn runs.
 	Status string
 	// Error is in the app server's shape, and nil if there is none.
-	Error       jsontext.Value
-	errorRecord lines.Span
+	Error jsontext.Value
+	// ErrorRecord is where the Error is recorded, for [Turn.ErrorItem].
+	ErrorRecord lines.Span
 	// StartedAt and CompletedAt are in Unix seconds.
 	StartedAt, CompletedAt, DurationMs *int64
 	RootTurnID, ClientTurnID           *string
