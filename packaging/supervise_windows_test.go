@@ -22,17 +22,7 @@ func TestSupervisedChild(t *testing.T) {
 }
 
 func TestSupervisorRestartsTheCommandWithItsEnvironment(t *testing.T) {
-	local := t.TempDir()
-	t.Setenv("LocalAppData", local)
-	t.Cleanup(func() { // piece by piece, since Wine 8 lacks what os.RemoveAll uses
-		files, _ := filepath.Glob(filepath.Join(local, "codex-node", "*"))
-		for _, path := range append(files, filepath.Join(local, "codex-node"), local) {
-			// The command's console host can hold the log a moment longer than the command.
-			for tries := 0; os.Remove(path) != nil && tries < 200; tries++ {
-				time.Sleep(pollInterval)
-			}
-		}
-	})
+	t.Setenv("LocalAppData", t.TempDir())
 	const awkward = `a "b" %PATH% & \`
 	service := Service{Name: "supervised"}
 	self, _ := os.Executable()

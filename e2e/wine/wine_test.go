@@ -4,10 +4,12 @@ package wine
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -30,16 +32,34 @@ func TestUnderWine(t *testing.T) {
 
 	t.Run("unit tests", p.testPackages)
 	t.Run("lists and reads as Linux does", p.testCatalog)
+	t.Run("the service stops and upgrades", p.testService)
 	t.Run("serves the real Gateway", p.testGateway)
 }
 
 func (p prefix) testPackages(t *testing.T) {
-	for _, name := range []string{"pty", "pty/process", "packaging"} {
-		program := path.Base(name) + ".exe"
-		p.compile(t, program, "codex-node/"+name, "test", "-c")
-		// cmd is the parent that the supervisor watches; a program started from Linux has none.
-		t.Log(output(t, p.tool("wine", "cmd", "/c", `C:\`+program, "-test.timeout=90s")))
+	for _, name := range []string{"pty", "pty/process", "packaging", "store/sqlite"} {
+		t.Run(name, func(t *testing.T) {
+			program := path.Base(name) + ".exe"
+			p.compile(t, program, "codex-node/"+name, "test", "-c", "-overlay", withOlderDelete(t, name), "-ldflags=-checklinkname=0")
+			// cmd is the parent that the supervisor watches; a program started from Linux has none.
+			t.Log(output(t, p.tool("wine", "cmd", "/c", `C:\`+program, "-test.timeout=90s")))
+		})
 	}
+}
+
+// withOlderDelete returns a go build overlay that adds testdata/remove_test.go to a package.
+func withOlderDelete(t *testing.T, pkg string) string {
+	t.Helper()
+	source, err := os.ReadFile("testdata/remove_test.go")
+	check(t, err)
+	dir := t.TempDir()
+	added, overlay := filepath.Join(dir, "added.go"), filepath.Join(dir, "overlay.json")
+	renamed := strings.Replace(string(source), "package main", "package "+path.Base(pkg), 1)
+	check(t, os.WriteFile(added, []byte(renamed), 0o600))
+	place, err := filepath.Abs(filepath.Join("../..", pkg, "wine_test.go"))
+	check(t, err)
+	check(t, os.WriteFile(overlay, fmt.Appendf(nil, `{"Replace": {%q: %q}}`, place, added), 0o600))
+	return overlay
 }
 
 func (p prefix) testCatalog(t *testing.T) {

@@ -90,8 +90,8 @@ func refuseToEndTurns(status agent.Status) error {
 	}
 	lines := []string{"stopping the node would end a running turn in:"}
 	for _, turn := range status.AtRisk {
-		thread := strings.TrimSpace(cmp.Or(turn.Thread, "a new thread") + "  " + turn.Title)
-		lines = append(lines, console.SafeLine(fmt.Sprintf("  %s (%s)", thread, turn.Where)))
+		thread := cmp.Or(turn.Thread, "a new thread")
+		lines = append(lines, "  "+console.SafeLine(fmt.Sprintf("%s %s (%s)", thread, turn.Title, turn.Where)))
 	}
 	lines = append(lines, "Wait for Codex to finish, or give --force.")
 	return errors.New(strings.Join(lines, "\n"))
