@@ -31,7 +31,7 @@ func TestServices(t *testing.T) {
 		{"both come back after kill -9", m.kill},
 		{"the user's service survives logout", m.logOut},
 		{"both come back after a reboot", m.restartMachine},
-		{"stopping ends terminals and spares the daemon", m.stop},
+		{"stopping needs --force in a turn, ends terminals and spares the daemon", m.stop},
 		{"uninstall keeps the pairing unless purged", m.uninstall},
 	} {
 		if !t.Run(step.name, step.test) {
@@ -142,7 +142,8 @@ func (m *machine) stop(t *testing.T) {
 			}
 		}
 		m.await(t, fmt.Sprintf("pgrep -u %[1]s -f %s; pgrep -u %[1]s -f %[3]s", user, terminalProcess, daemonProcess))
-		m.succeeds(t, manager, "codex-node stop; codex-node stop; pgrep -u "+user+" -f "+daemonProcess)
+		m.fails(t, manager, "codex-node stop", "would end a running turn", thread)
+		m.succeeds(t, manager, "codex-node stop --force; codex-node stop; pgrep -u "+user+" -f "+daemonProcess)
 		m.fails(t, manager, "pgrep -u "+user+" -f "+terminalProcess)
 		m.fails(t, manager, "codex-node status", "not running")
 		m.succeeds(t, manager, "codex-node start", "The node is usable")
