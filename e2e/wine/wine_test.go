@@ -118,7 +118,7 @@ func (p prefix) testGateway(t *testing.T) {
 	terminal, err := host.OpenTerminal(ctx, thread, 120, 30)
 	check(t, err)
 	screen := bufio.NewReader(terminal)
-	for seen := ""; !strings.Contains(seen, "args[resume,"+thread+"]"); {
+	for seen := ""; !strings.Contains(seen, "args[resume,"+thread+","); {
 		more, err := screen.ReadString(']')
 		seen += more
 		if err != nil {

@@ -44,12 +44,14 @@ func (i Installer) checkSavedState(installed *packaging.Installed) error {
 		return nil
 	}
 	saved, err := state.Read(dir)
-	if err != nil {
+	if err == nil {
+		// The service may get the variable that allows plaintext from a file that we do not read.
+		_, err = config.Choices{PlaintextThisRun: true}.Check(dir, saved.Settings)
+	}
+	if _, mistake := errors.AsType[*state.FileError](err); mistake {
 		return err
 	}
-	getenv := func(name string) string { return installed.Env[name] }
-	_, err = config.Choices{PlaintextThisRun: config.PlaintextFrom(getenv)}.Check(dir, saved.Settings)
-	return err
+	return nil // the service's user may be able to read what we cannot
 }
 
 // askNode returns the status of the node on the service's state folder, if one answers.
