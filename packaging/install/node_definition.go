@@ -40,6 +40,9 @@ func (in *nodeInstallation) define() error {
 	}
 	in.setVariable("PATH", strings.Join(dirs, string(filepath.ListSeparator)))
 	in.setVariable("CODEX_SQLITE_HOME", sqliteHome)
+	if cache := in.getenv("XDG_CACHE_HOME"); !in.System && filepath.IsAbs(cache) {
+		in.setVariable("XDG_CACHE_HOME", cache) // under sudo it would be root's
+	}
 	return in.keepNetwork()
 }
 

@@ -25,7 +25,7 @@ func (i Installer) awaitPrompts(ctx context.Context, stateDir string, status age
 		}
 	}
 	if asked != nil {
-		i.say("macOS asks whether codex-node may use: %s. Choose Allow at the Mac. Waiting for up to a minute; Ctrl-C skips that.", strings.Join(asked, ", "))
+		i.say("macOS may be asking whether codex-node can use: %s. Choose Allow at the Mac. Waiting for up to a minute; Ctrl-C skips that.", strings.Join(asked, ", "))
 	}
 	ctx, cancel := context.WithTimeout(ctx, promptTimeout)
 	defer cancel()
@@ -39,7 +39,7 @@ func (i Installer) awaitPrompts(ctx context.Context, stateDir string, status age
 	}
 	for _, permission := range status.Permissions {
 		if fix := permission.Fix(); fix != "" {
-			i.warn("macOS does not let the service use %s yet; %s", permission.Name, fix)
+			i.warn("the service cannot use %s yet; %s", permission.Name, fix)
 		}
 	}
 	return status
