@@ -35,7 +35,9 @@ type Options struct {
 	// Codex is the program. Without it, no command that runs it is declared.
 	Codex string
 	// Env is the node's own environment, from which Codex's is made.
-	Env          []string
+	Env []string
+	// CacheDir holds the search index. Without it, each search reads the threads.
+	CacheDir     string
 	UploadDir    string
 	Surface      Surface
 	KeepDetached time.Duration
@@ -77,6 +79,7 @@ func New(options Options) *Node {
 	n.log, n.stopLog = logqueue.New(options.Log)
 	n.turns, n.endTurns = context.WithCancel(context.Background())
 	n.catalog = catalog.Open(store.Options{Dir: options.CodexHome, SQLiteHome: options.SQLiteHome, Log: n.log})
+	n.catalog.SetSearchCache(options.CacheDir, options.Surface.ReadOnly)
 	if !options.NoDaemon {
 		n.catalog.UseDaemon(options.Version)
 	}
@@ -100,6 +103,7 @@ func New(options Options) *Node {
 	var ctx context.Context
 	ctx, n.stopBackground = context.WithCancel(context.Background())
 	n.background.Go(func() { n.catalog.Run(ctx) })
+	n.background.Go(func() { n.catalog.KeepSearchIndex(ctx, false) })
 	n.background.Go(func() { n.uploads.Run(ctx) }) // also for files from when uploads were allowed
 	return n
 }

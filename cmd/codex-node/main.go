@@ -100,6 +100,7 @@ func newRootCommand() *cobra.Command {
 		newStatusCommand(named),
 		newDoctorCommand(named),
 		newThreadsCommand(named),
+		newSearchCommand(named),
 		newShowCommand(named),
 		newAttachCommand(named),
 		newRelayCommand(named),

@@ -16,6 +16,7 @@ import (
 	"codex-node/store"
 	"codex-node/store/history"
 	"codex-node/store/rollout"
+	"codex-node/store/search"
 	"codex-node/store/sqlite"
 	"codex-node/store/threads"
 )
@@ -28,6 +29,7 @@ type Catalog struct {
 	Home     *store.Home
 	List     *threads.List
 	History  *history.Reader
+	Searcher *search.Searcher
 	Activity *activity.Tracker
 	// Daemon is nil, which connects to nothing, until UseDaemon is called.
 	Daemon *daemon.Client
@@ -41,7 +43,11 @@ func Open(options store.Options) *Catalog {
 	home := store.Open(options)
 	list := threads.NewList(home)
 	tracker := activity.NewTracker(home, list)
-	return &Catalog{Home: home, List: list, Activity: tracker, History: history.NewReader(home, list, tracker.IsActive)}
+	return &Catalog{
+		Home: home, List: list, Activity: tracker,
+		History:  history.NewReader(home, list, tracker.IsActive),
+		Searcher: search.New(home, list, search.Cache{}),
+	}
 }
 
 // UseDaemon allows connections to Codex's daemon. Call it before any other method,

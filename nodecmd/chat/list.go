@@ -13,7 +13,9 @@ import (
 	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/render"
 	"codex-node/nodecmd/request"
+	"codex-node/store"
 	"codex-node/store/history"
+	"codex-node/store/search"
 	"codex-node/store/text"
 	"codex-node/store/threads"
 )
@@ -23,101 +25,119 @@ const (
 	maxSessions     = 50
 	// maxLineUnits is what Chat's list shows on a line.
 	maxLineUnits = 140
-	// maxSearchedUnits is the part of a title or a message that a filter sees.
-	maxSearchedUnits = 500
-	// searchedThreads is how many of the newest threads a filter opens, to match
-	// their last message.
-	searchedThreads = 200
-	// readTimeout leaves a third of the Gateway's 15 s. A thread not read by then
-	// is given by its title.
-	readTimeout = 10 * time.Second
+	// readTimeout leaves a fifth of the Gateway's 15 s. A thread not read by then
+	// is given by its title or its excerpt. searchBudget is the part that a filter may take.
+	readTimeout  = 12 * time.Second
+	searchBudget = 10 * time.Second
 )
+
+type sessionList struct {
+	Sessions []session `json:"sessions"`
+	// SearchTruncated says that the filter has not seen every thread.
+	SearchTruncated bool `json:"searchTruncated,omitzero"`
+}
 
 type session struct {
 	SessionID string    `json:"sessionId"`
 	UpdatedAt time.Time `json:"updatedAt,omitzero"`
-	// LastMessage is the title if the thread has no message, or cannot be read.
+	// LastMessage is the excerpt of a filter's match in the transcript. Without one it is
+	// the last message, or the title if there is none or the thread cannot be read.
 	LastMessage  string `json:"lastMessage,omitempty"`
 	MessageCount int    `json:"messageCount"`
 	Cwd          string `json:"cwd,omitempty"`
+
+	title string
 }
 
-// List takes {limit?, filter?} and answers {sessions}: the sidebar's threads,
-// newest first, that have the filter in their id, folder, title or last message,
-// in any case.
+// List takes {limit?, filter?} and answers {sessions}: the sidebar's threads, newest
+// first, or those that a search for the filter finds, best first. That search also
+// looks at ids and folders.
 func (c *Chat) List(ctx context.Context, params []byte) (jsontext.Value, error) {
 	p := request.Parse(params)
 	limit := p.Int("limit", 1, maxSessions, defaultSessions)
-	filter := strings.ToLower(p.String("filter", threads.MaxCwd))
+	filter := p.String("filter", threads.MaxCwd)
 	if err := p.Err(); err != nil {
 		return nil, err
 	}
-	sessions, err := c.find(ctx, filter, limit)
+	reading, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	list, err := c.find(ctx, filter, limit)
 	if err != nil {
 		return nil, catalog.Explain(err)
 	}
-	return json.Marshal(struct {
-		Sessions []session `json:"sessions"`
-	}{sessions}, jsontext.AllowInvalidUTF8(true))
+	for i := range list.Sessions {
+		c.complete(reading, &list.Sessions[i])
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return json.Marshal(list, jsontext.AllowInvalidUTF8(true))
 }
 
-func (c *Chat) find(ctx context.Context, filter string, limit int) ([]session, error) {
-	reading, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
+func (c *Chat) find(ctx context.Context, filter string, limit int) (list sessionList, err error) {
+	// This is how /codex resume asks for a thread, which must not wait for an index, nor make one.
+	isID := store.IsUUID(filter)
+	if filter == "" || isID {
+		list.Sessions, err = c.newest(ctx, strings.ToLower(filter), limit)
+		if err != nil || !isID || len(list.Sessions) > 0 {
+			return list, err
+		}
+	}
+	page, err := c.catalog.Search(ctx, search.Query{Terms: search.Split(filter), MatchPlace: true, Limit: limit, Budget: searchBudget})
+	for _, result := range page.Results {
+		s := newSession(result.ThreadID, result.Title, result.Cwd, time.Unix(result.UpdatedAt, 0))
+		if len(result.Matches) > 0 && result.Matches[0].ItemID != "" {
+			s.LastMessage = result.Matches[0].Excerpt
+		}
+		list.Sessions = append(list.Sessions, s)
+	}
+	list.SearchTruncated = page.Unsearched+page.Unreadable > 0
+	return list, err
+}
+
+func (c *Chat) newest(ctx context.Context, idPrefix string, limit int) ([]session, error) {
 	var found []session
-	seen := 0
-	for thread, err := range c.catalog.List.All(ctx, threads.Query{}) {
+	for t, err := range c.catalog.List.All(ctx, threads.Query{IDPrefix: idPrefix, Expected: limit}) {
 		if err != nil {
 			return nil, err
 		}
-		seen++
-		matched := contains(thread.ID, filter) || contains(thread.Cwd, filter) || contains(thread.Title, filter)
-		if !matched && seen <= searchedThreads {
-			last, _ := c.messages(reading, thread.ID, 1)
-			matched = contains(last, filter)
-		}
-		if matched {
-			found = append(found, c.complete(reading, newSession(thread)))
-		}
+		found = append(found, newSession(t.ID, t.Title, t.Cwd, t.UpdatedAt))
 		if len(found) == limit {
 			break
 		}
 	}
-	return found, ctx.Err()
+	return found, nil
 }
 
-func contains(s, filter string) bool { return strings.Contains(strings.ToLower(s), filter) }
-
-func newSession(t *threads.Thread) session {
-	s := session{SessionID: t.ID, LastMessage: text.OneLine(t.Title, maxSearchedUnits), Cwd: t.Cwd}
-	if updated := t.UpdatedAt.UTC(); updated.Year() >= 0 && updated.Year() <= 9999 { // what RFC 3339 can hold
+func newSession(id, title, cwd string, updated time.Time) session {
+	s := session{SessionID: id, Cwd: cwd, title: text.OneLine(title, threads.MaxLabel)}
+	if updated := updated.UTC(); updated.Year() >= 0 && updated.Year() <= 9999 { // what RFC 3339 can hold
 		s.UpdatedAt = updated
 	}
 	return s
 }
 
 // complete adds what only the thread's history can tell.
-func (c *Chat) complete(ctx context.Context, s session) session {
-	last, count := c.messages(ctx, s.SessionID, math.MaxInt)
-	s.LastMessage, s.MessageCount = cmp.Or(last, s.LastMessage), count
+func (c *Chat) complete(ctx context.Context, s *session) {
+	last, count := c.messages(ctx, s.SessionID)
+	s.LastMessage, s.MessageCount = cmp.Or(s.LastMessage, last, s.title), count
 	if !text.FitsUTF16(s.LastMessage, maxLineUnits) {
 		s.LastMessage = text.CutUTF16(s.LastMessage, maxLineUnits-1) + "…"
 	}
-	return s
 }
 
-// messages returns the start of a thread's last message, and counts up to most.
+// messages returns the start of a thread's last message, and how many it has.
 // A thread that cannot be read has none, since it must not fail the list.
-func (c *Chat) messages(ctx context.Context, id string, most int) (last string, count int) {
+func (c *Chat) messages(ctx context.Context, id string) (last string, count int) {
 	err := c.catalog.History.Read(ctx, id, func(h *history.History) error {
-		messages := h.Messages(most)
+		messages := h.Messages(math.MaxInt)
 		last, count = "", len(messages)
 		if count == 0 {
 			return nil
 		}
 		item, err := h.ReadItem(ctx, messages[0])
 		if err == nil {
-			last = strings.Clone(text.OneLine(render.Item(item).Text, maxSearchedUnits))
+			last = strings.Clone(text.OneLine(render.Item(item).Text, 2*maxLineUnits))
 		}
 		return err
 	})

@@ -116,7 +116,10 @@ func TestListGivesTheLastMessageAndTheCount(t *testing.T) {
 			}
 		}
 		want(`{"filter":"all green"}`, `"lastMessage":"All GREEN","messageCount":4`)
-		want(`{"filter":"three"}`, `{"sessions":[]}`)
+		want(`{"filter":"three"}`, `"lastMessage":"Three","messageCount":4`)
+		want(`{"filter":"two WEBAPP one"}`, `"lastMessage":"One"`)
+		want(`{"filter":"/src/web"}`, `"lastMessage":"All GREEN"`)
+		want(`{"filter":"“green all”"}`, `{"sessions":[]}`)
 		if !thread.Legacy {
 			home.Revert(thread.ID, 1)
 			home.AddTurn(thread.ID, storetest.Turn{Prompt: "Again"})

@@ -85,6 +85,7 @@ func (d *Doctor) Run(ctx context.Context) (Report, error) {
 	saved, stateIsReadable := d.checkState(stateDir)
 	if d.checkOwner(codexHome) {
 		d.checkHome(ctx, codexHome, sqliteHome)
+		d.checkSearchIndex(codexHome)
 		d.checkCodex(ctx, saved.Settings.ReadOnly)
 		d.checkDaemon(ctx, codexHome, saved.Settings.NoDaemon)
 	}

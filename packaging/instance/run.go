@@ -70,6 +70,7 @@ func Run(ctx context.Context, o Options) error {
 		SQLiteHome:   sqliteHome,
 		Codex:        codex,
 		Env:          withProxies(env, folder.Proxies()),
+		CacheDir:     o.Places.CacheDir(),
 		UploadDir:    UploadDir(stateDir),
 		Surface:      nodecmd.Surface{Names: settings.Commands, All: settings.AllCommands, ReadOnly: settings.ReadOnly},
 		KeepDetached: settings.KeepDetached(),

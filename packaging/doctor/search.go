@@ -1,0 +1,13 @@
+package doctor
+
+import "codex-node/store/search"
+
+// checkSearchIndex cannot fail: a search is right without the index.
+func (d *Doctor) checkSearchIndex(codexHome string) {
+	size, dir := search.CacheSize(d.Places.CacheDir(), codexHome)
+	if size == 0 {
+		d.pass("search", "no index yet; the first search makes it")
+		return
+	}
+	d.pass("search", "index of %.1f MiB in %s", float64(size)/(1<<20), dir)
+}

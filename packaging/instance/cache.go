@@ -1,0 +1,26 @@
+package instance
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// CacheDir returns the folder for what can be made again, or "" if the user has none.
+// The service and the user's shell must mean the same one, though only the shell may have
+// XDG_CACHE_HOME, so the value that the service was installed with comes first.
+func (p Places) CacheDir() string {
+	parent := p.Defaults.Env["XDG_CACHE_HOME"]
+	hasVariable := runtime.GOOS != "darwin" && runtime.GOOS != "windows"
+	switch {
+	case hasVariable && filepath.IsAbs(parent):
+	case p.User != nil:
+		parent = filepath.Join(p.User.Home, ".cache")
+	default:
+		parent, _ = os.UserCacheDir() // a search can do without
+	}
+	if parent == "" {
+		return ""
+	}
+	return filepath.Join(parent, "codex-node")
+}

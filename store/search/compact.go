@@ -1,0 +1,115 @@
+package search
+
+const (
+	// Each update writes a segment. Once there are maxSmallSegments with under
+	// smallColumns, they are joined, which takes a few milliseconds.
+	smallColumns     = segmentColumns / 4
+	maxSmallSegments = 8
+	// A segment is written anew once 1/wasteShare of it is of no more use.
+	wasteShare = 4
+)
+
+// A compaction moves the runs that are still of use out of some segments, and removes those.
+type compaction struct {
+	segments []*segment
+	unusable []string
+	live     map[*run]bool
+}
+
+func (c compaction) isEmpty() bool { return len(c.segments) == 0 && len(c.unusable) == 0 }
+
+// planCompaction takes all the listed threads.
+func (x *index) planCompaction(all []*entry) compaction {
+	plan := compaction{unusable: x.unusable, live: make(map[*run]bool, len(all))}
+	for _, e := range all {
+		runs := e.runs
+		if runs == nil { // its next update may go on from any of them
+			runs = x.byThread[e.key]
+		}
+		for _, r := range runs {
+			plan.live[r] = true
+		}
+	}
+	var small []*segment
+	for _, s := range x.segments {
+		size, waste := 0, 0
+		for _, r := range s.runs {
+			size += 1 + r.blocks
+			if !plan.live[r] {
+				waste += 1 + r.blocks
+			}
+		}
+		switch {
+		case waste*wasteShare >= size:
+			plan.segments = append(plan.segments, s)
+		case 8*s.header.RowBytes < smallColumns:
+			small = append(small, s)
+		}
+	}
+	if len(small) >= maxSmallSegments {
+		plan.segments = append(plan.segments, small...)
+	}
+	return plan
+}
+
+// compact removes a segment only once its runs are saved in another, so that a search in
+// another process is likely to find them in one or the other.
+func (x *index) compact(plan compaction) error {
+	for _, name := range plan.unusable {
+		x.folder.remove(name)
+	}
+	w := writer{folder: x.folder}
+	var moved []*segment
+	for _, s := range plan.segments {
+		if moveRuns(s, plan.live, &w) {
+			moved = append(moved, s)
+		} else {
+			x.discard(s)
+		}
+	}
+	if err := w.flush(); err != nil {
+		return err
+	}
+	for _, s := range moved {
+		x.discard(s)
+	}
+	return nil
+}
+
+// discard closes a segment first, or Windows would not remove it. A read of it then fails,
+// as one of a damaged segment does.
+func (x *index) discard(s *segment) {
+	_ = s.file.Close() // it was only read
+	x.folder.remove(s.name)
+}
+
+// discardDamaged removes the segments that a search has found damaged, for the next to make
+// again. That needs no lock, since no segment is ever changed.
+func (x *index) discardDamaged() {
+	for _, s := range x.segments {
+		if s.damaged.Load() {
+			x.discard(s)
+		}
+	}
+}
+
+// moveRuns gives the live runs of a segment to a writer, and reports whether there were any.
+// Those that are damaged are left to be indexed again.
+func moveRuns(s *segment, live map[*run]bool, w *writer) (moved bool) {
+	var filters []byte
+	for _, r := range s.runs {
+		if !live[r] {
+			continue
+		}
+		places, err := r.readPlaces()
+		if err == nil && filters == nil {
+			filters, err = s.readFilters()
+		}
+		if err != nil {
+			break
+		}
+		w.add(*r, places, filters[r.column*filterBytes:][:r.blocks*filterBytes])
+		moved = true
+	}
+	return moved
+}

@@ -1,0 +1,140 @@
+package search
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"unicode/utf8"
+)
+
+// A filter has a bit for each run of one or two ASCII bytes, since those are too common
+// to share bits, and hashes longer runs into the rest. A term of three or four bytes has
+// few runs to be told by, so those set several bits. With these figures, natural text
+// fills a filter at about twice the filter's size.
+const (
+	filterBytes = 4 << 10
+	filterBits  = 8 * filterBytes
+	// asciiCount is how many bytes of ASCII a folded text can have: the printable ones
+	// less the capitals.
+	asciiCount = 95 - 26
+	exactBits  = asciiCount + asciiCount*asciiCount
+	// fullBits is how many bits are set in a filter that takes no more text.
+	fullBits = filterBits * 2 / 5
+	// maxProbeBytes is how much of a term is looked up. More would rule out little more.
+	maxProbeBytes = 64
+)
+
+// A filter says which terms a block of folded text cannot have.
+type filter [filterBytes]byte
+
+func (f *filter) set(bit uint32) { f[bit/8%filterBytes] |= 1 << (bit % 8) }
+
+// add sets the bits of the runs that lie in s.
+func (f *filter) add(s string) {
+	var last uint64 // the bytes up to this one, the latest lowest
+	wordLength := 0
+	for i := range len(s) {
+		c, previous := s[i], byte(last)
+		last = last<<8 | uint64(c)
+		wordLength++
+		if c == ' ' {
+			wordLength = 0
+		}
+		if c < utf8.RuneSelf {
+			f.set(asciiNumber(c))
+		}
+		if c|previous >= utf8.RuneSelf && i >= 1 {
+			f.setHashed(last&(1<<16-1), 2)
+		} else if i >= 1 {
+			f.set(asciiCount*(1+asciiNumber(previous)) + asciiNumber(c))
+		}
+		if wordLength >= 3 {
+			f.setHashed(last&(1<<24-1), 4)
+		}
+		if wordLength >= 4 {
+			f.setHashed(last&(1<<32-1), 2)
+		}
+		if i >= 4 {
+			f.setHashed(last&(1<<40-1), 1)
+		}
+	}
+}
+
+func asciiNumber(c byte) uint32 {
+	if c > 'Z' {
+		c -= 26
+	}
+	return uint32(c - ' ')
+}
+
+// setHashed sets up to four bits for a run, each chosen by a quarter of its hash.
+func (f *filter) setHashed(run uint64, count int) {
+	const odd = 0x9E3779B97F4A7C15 // 2⁶⁴ divided by the golden ratio
+	hash := run * odd
+	hash = (hash ^ hash>>32) * odd
+	for range count {
+		f.set(exactBits + uint32(hash>>48*(filterBits-exactBits)>>16))
+		hash <<= 16
+	}
+}
+
+// probe returns the bits that the filter of a block with the term has. The hashed ones
+// come first, since they rule out more.
+func probe(term string) []int {
+	var f filter
+	f.add(term[:min(len(term), maxProbeBytes)])
+	var set []int
+	for at, b := range slices.Backward(f[:]) {
+		for ; b != 0; b &= b - 1 {
+			set = append(set, 8*at+bits.TrailingZeros8(b))
+		}
+	}
+	return set
+}
+
+// countWith returns how many bits are set in either of two filters.
+func (f *filter) countWith(other *filter) (count int) {
+	for at := 0; at < filterBytes; at += 8 {
+		count += bits.OnesCount64(binary.LittleEndian.Uint64(f[at:]) | binary.LittleEndian.Uint64(other[at:]))
+	}
+	return count
+}
+
+func (f *filter) count() int { return f.countWith(f) }
+
+// transpose exchanges the rows and the columns of a matrix of bits. Its rows are of
+// rowBytes each, and their number is a multiple of eight.
+func transpose(matrix []byte, rowBytes int) []byte {
+	turned := make([]byte, len(matrix))
+	if len(matrix) == 0 {
+		return turned
+	}
+	turnedRowBytes := len(matrix) / rowBytes / 8
+	for y := range turnedRowBytes {
+		rows := matrix[8*y*rowBytes:]
+		for x := range rowBytes {
+			var square uint64
+			for i := range 8 {
+				square |= uint64(rows[i*rowBytes+x]) << (8 * i)
+			}
+			square = transposeSquare(square)
+			for i := range 8 {
+				turned[(8*x+i)*turnedRowBytes+y] = byte(square >> (8 * i))
+			}
+		}
+	}
+	return turned
+}
+
+// transposeSquare transposes eight rows of eight bits, by swapping the corners of each
+// square of two, then of four, then of eight.
+func transposeSquare(square uint64) uint64 {
+	swap := func(corners uint64, distance int) {
+		differing := (square ^ square>>distance) & corners
+		square ^= differing | differing<<distance
+	}
+	swap(0x00AA00AA00AA00AA, 7)
+	swap(0x0000CCCC0000CCCC, 14)
+	swap(0x00000000F0F0F0F0, 28)
+	return square
+}

@@ -1,0 +1,160 @@
+package search
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"codex-node/store/threads"
+)
+
+// An index is the segments of a folder, opened for one search.
+type index struct {
+	folder folder
+	probes [][]int // one for each term
+
+	segments []*segment
+	// unusable names the segments that are damaged, or of another version.
+	unusable []string
+	byThread map[uint64][]*run
+	// byEnd has the runs that others may follow, by the hash at their end.
+	byEnd map[uint64]*run
+}
+
+func newIndex(f folder, terms []string) *index {
+	x := &index{folder: f}
+	for _, term := range terms {
+		x.probes = append(x.probes, probe(term))
+	}
+	return x
+}
+
+// load opens the segments that the folder has now, and reports whether they have changed.
+func (x *index) load() (changed bool) {
+	opened := map[string]*segment{}
+	for _, s := range x.segments {
+		opened[s.name] = s
+	}
+	before := x.segments
+	x.segments, x.unusable = nil, nil
+	for _, name := range x.folder.segments() {
+		s := opened[name]
+		delete(opened, name)
+		var err error
+		if s == nil {
+			s, err = openSegment(x.folder.path(name), name, x.probes)
+		}
+		if err != nil {
+			x.unusable = append(x.unusable, name)
+			continue
+		}
+		x.segments = append(x.segments, s)
+	}
+	for _, gone := range opened {
+		_ = gone.file.Close() // it was only read
+	}
+	if slices.Equal(before, x.segments) {
+		return false
+	}
+	x.byThread, x.byEnd = map[uint64][]*run{}, map[uint64]*run{}
+	for _, s := range x.segments {
+		for _, r := range s.runs {
+			x.byThread[r.thread] = append(x.byThread[r.thread], r)
+			if !r.isLast {
+				x.byEnd[r.to] = r
+			}
+		}
+	}
+	return true
+}
+
+func (x *index) close() {
+	for _, s := range x.segments {
+		_ = s.file.Close() // it was only read
+	}
+}
+
+// chain returns the runs from a thread's start to the given one, or nil if any is lost.
+func (x *index) chain(last *run) []*run {
+	runs := []*run{last}
+	for r := last; r.from != r.seed; {
+		r = x.byEnd[r.from]
+		if r == nil {
+			return nil
+		}
+		runs = append(runs, r)
+	}
+	slices.Reverse(runs)
+	return runs
+}
+
+// An entry is a listed thread with what the index has of it.
+type entry struct {
+	thread *threads.Thread
+	// key is a hash of its id.
+	key uint64
+	// newest is the state of its newest rollout, at some moment since the search began.
+	newest source
+	// runs is all of the thread in that state, or else nil.
+	runs []*run
+}
+
+// survey loads the index, and returns all the listed threads, newest first. This is most
+// of the time that a search takes, so its three parts run side by side.
+func (s *Searcher) survey(ctx context.Context, x *index) ([]*entry, error) {
+	const backlog = 64 // batches
+	var helper sync.WaitGroup
+	listed := make(chan []*entry, backlog)
+	helper.Go(func() {
+		x.load()
+		for batch := range listed {
+			for _, e := range batch {
+				e.newest = newestSource(s.home, e.thread.File)
+			}
+			s.findRuns(ctx, x, batch)
+		}
+	})
+	var all []*entry
+	var failure error
+	sent := 0
+	for thread, err := range s.list.All(ctx, threads.Query{}) {
+		if err != nil {
+			failure = err
+			break
+		}
+		all = append(all, &entry{thread: thread, key: hashString(emptyHash, thread.ID)})
+		if len(all)-sent == threads.MaxBatch {
+			listed <- all[sent:]
+			sent = len(all)
+		}
+	}
+	listed <- all[sent:]
+	close(listed)
+	helper.Wait()
+	return all, failure
+}
+
+// findRuns sets the runs of each entry.
+func (s *Searcher) findRuns(ctx context.Context, x *index, entries []*entry) {
+	for _, e := range entries {
+		e.runs = nil
+		for _, r := range slices.Backward(x.byThread[e.key]) {
+			if r.isLast && s.isCurrent(ctx, e, r) {
+				e.runs = x.chain(r)
+				break
+			}
+		}
+	}
+}
+
+func (s *Searcher) isCurrent(ctx context.Context, e *entry, r *run) bool {
+	if e.newest.withAll(s.home, r.ancestors) != r.source {
+		return false
+	}
+	if len(r.ancestors) == 0 || r.ancestors[0] != "" {
+		return true
+	}
+	// The oldest rollout was lost, and may have come back under any name.
+	files, err := s.history.Files(ctx, e.thread.File)
+	return err == nil && files[0] == ""
+}

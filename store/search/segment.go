@@ -1,0 +1,221 @@
+package search
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+)
+
+// indexVersion goes up with any change in a segment's format, in a filter's bits, or in
+// the text that the items give. A segment of another version counts as damaged.
+const indexVersion = 1
+
+// A segment is a file that is written once, and then only read or removed. It holds a
+// header, a table of runs, the places of their items, and their filters.
+//
+// The filters are the columns of a matrix that is stored by rows, so one short read gives
+// a bit of every filter. A search thus reads a few rows, however much text there is.
+type segment struct {
+	name   string
+	file   *os.File
+	header header
+	runs   []*run
+	// mayHave has, for each term of the search, a bit for each column.
+	mayHave [][]byte
+	damaged atomic.Bool
+}
+
+type header struct {
+	Version, TableBytes, PlacesBytes, RowBytes uint32
+}
+
+const headerBytes = 16
+
+func (h header) placesOffset() int { return headerBytes + int(h.TableBytes) }
+func (h header) matrixOffset() int { return h.placesOffset() + int(h.PlacesBytes) }
+
+// A run is consecutive blocks of one thread. Runs make up a thread as the links of a
+// chain, so that one which has grown keeps all of its runs but the last.
+type run struct {
+	// thread is a hash of the thread's id.
+	thread uint64
+	// source is the state of the thread's files when the run was made, and ancestors names
+	// all of those files but the newest.
+	source    source
+	ancestors []string
+	// from and to are hashes of where the thread's items lie: of those before the run, and
+	// of those up to its end. Before the first run, the hash is seed.
+	seed, from, to uint64
+	// isLast says that the thread ended with this run.
+	isLast bool
+	blocks int
+
+	segment *segment
+	// column is that of the first block, and places says where in the segment the places are.
+	column int
+	places Range
+}
+
+func (r *run) appendTo(table []byte) []byte {
+	ancestors := strings.Join(append(slices.Clip(r.ancestors), ""), "\x00")
+	var isLast uint64
+	if r.isLast {
+		isLast = 1
+	}
+	for _, n := range [...]uint64{
+		r.thread, r.source.files, r.source.state, uint64(r.source.size), uint64(r.source.modTime), r.seed, r.from, r.to,
+		isLast, uint64(r.blocks), uint64(r.column), uint64(r.places.Start), uint64(r.places.End), uint64(len(ancestors)),
+	} {
+		table = binary.AppendUvarint(table, n)
+	}
+	return append(table, ancestors...)
+}
+
+// readRun reads what appendTo wrote.
+func (s *segment) readRun(table []byte) (r *run, rest []byte) {
+	next := func() uint64 {
+		n, size := binary.Uvarint(table)
+		table = table[size:]
+		return n
+	}
+	r = &run{
+		thread: next(),
+		source: source{files: next(), state: next(), size: int64(next()), modTime: int64(next())},
+		seed:   next(), from: next(), to: next(),
+		isLast: next() == 1, blocks: int(next()), column: int(next()), places: Range{int(next()), int(next())},
+		segment: s,
+	}
+	size := next()
+	if size > 0 {
+		r.ancestors = strings.Split(string(table[:size-1]), "\x00")
+	}
+	return r, table[size:]
+}
+
+// openSegment reads a segment's table, and looks up the probes of a search in it.
+func openSegment(path, name string, probes [][]int) (*segment, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &segment{name: name, file: file}
+	if err := s.load(probes); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return s, nil
+}
+
+func (s *segment) load(probes [][]int) error {
+	start, err := readPages(s.file, 0, headerBytes)
+	if err != nil {
+		return err
+	}
+	if _, err := binary.Decode(start, binary.LittleEndian, &s.header); err != nil || s.header.Version != indexVersion {
+		return errDamaged
+	}
+	table, err := readPages(s.file, headerBytes, int(s.header.TableBytes))
+	if err != nil {
+		return err
+	}
+	for len(table) > 0 {
+		var r *run
+		r, table = s.readRun(table)
+		s.runs = append(s.runs, r)
+	}
+	for _, bits := range probes {
+		columns, err := s.columnsWith(bits)
+		if err != nil {
+			return err
+		}
+		s.mayHave = append(s.mayHave, columns)
+	}
+	return nil
+}
+
+// columnsWith returns a bit for each column, which says whether its filter has all the given bits.
+func (s *segment) columnsWith(bits []int) ([]byte, error) {
+	rowBytes := int(s.header.RowBytes)
+	columns := bytes.Repeat([]byte{0xFF}, rowBytes)
+	for _, bit := range bits {
+		row, err := readPages(s.file, s.header.matrixOffset()+bit*rowBytes, rowBytes)
+		if err != nil {
+			return nil, err
+		}
+		var left byte
+		for i := range columns {
+			columns[i] &= row[i]
+			left |= columns[i]
+		}
+		if left == 0 {
+			break
+		}
+	}
+	return columns, nil
+}
+
+// termsIn returns the terms that one of the run's blocks may have.
+func (r *run) termsIn(block int) (terms termSet) {
+	column := r.column + block
+	for i, columns := range r.segment.mayHave {
+		terms |= termSet(columns[column/8]>>(column%8)&1) << i
+	}
+	return terms
+}
+
+// readPlaces returns where the items of the run's blocks lie.
+func (r *run) readPlaces() ([]byte, error) {
+	return r.segment.read(r.segment.header.placesOffset()+r.places.Start, r.places.End-r.places.Start)
+}
+
+// readFilters returns the filters of all columns, one after the other.
+func (s *segment) readFilters() ([]byte, error) {
+	matrix, err := s.read(s.header.matrixOffset(), filterBits*int(s.header.RowBytes))
+	return transpose(matrix, int(s.header.RowBytes)), err
+}
+
+func (s *segment) read(offset, size int) ([]byte, error) {
+	contents, err := readPages(s.file, offset, size)
+	if err != nil {
+		s.damaged.Store(true)
+	}
+	return contents, err
+}
+
+// A draft is a segment that is being put together in memory.
+type draft struct {
+	table, places, filters []byte
+}
+
+func (d *draft) columns() int { return len(d.filters) / filterBytes }
+
+// add adds a run. filters has one for each of its blocks.
+func (d *draft) add(r run, places, filters []byte) {
+	r.column, r.places = d.columns(), Range{len(d.places), len(d.places) + len(places)}
+	// Short threads share a column, or each would take as much room as a long one's block.
+	if r.blocks > 0 && r.column > 0 {
+		last, first := (*filter)(d.filters[len(d.filters)-filterBytes:]), (*filter)(filters)
+		if last.countWith(first) <= max(fullBits, first.count()) {
+			for i := range last {
+				last[i] |= first[i]
+			}
+			r.column, filters = r.column-1, filters[filterBytes:]
+		}
+	}
+	d.table, d.places, d.filters = r.appendTo(d.table), append(d.places, places...), append(d.filters, filters...)
+}
+
+// writeTo writes the segment, and empties the draft.
+func (d *draft) writeTo(w io.Writer) error {
+	rowBytes := (d.columns() + 7) / 8
+	d.filters = append(d.filters, make([]byte, 8*rowBytes*filterBytes-len(d.filters))...)
+	h := header{Version: indexVersion, TableBytes: uint32(len(d.table)), PlacesBytes: uint32(len(d.places)), RowBytes: uint32(rowBytes)}
+	start, _ := binary.Append(nil, binary.LittleEndian, h) // fails only for a type of no fixed size
+	err := writePages(w, start, d.table, d.places, transpose(d.filters, filterBytes))
+	d.table, d.places, d.filters = d.table[:0], d.places[:0], d.filters[:0]
+	return err
+}

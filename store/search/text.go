@@ -1,0 +1,101 @@
+package search
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"codex-node/store/rawjson"
+	"codex-node/store/words"
+)
+
+// A passage is the text of one item, or of one of a thread's labels.
+type passage struct {
+	id, kind string
+	// text is tidy, and empty if the item has nothing that is searched.
+	text string
+}
+
+// passageOf picks out what a search looks at: what was said, run and changed, and what
+// went wrong. The rest, such as reasoning, diffs and the output of commands that worked,
+// is many times larger, and mostly files that every thread of a project has read.
+//
+// A change in what this gives needs a new indexVersion.
+func passageOf(content jsontext.Value) passage {
+	item := rawjson.Value(content).Object()
+	p := passage{id: item.Get("id").Text(), kind: item.Get("type").Text()}
+	var t texts
+	switch p.kind {
+	case "userMessage":
+		t.addUserMessage(item.Get("content"))
+	case "agentMessage":
+		t.add(words.Agent(item.Get("text").Text()))
+		t.addFields(item.Get("questions"), "title", "options")
+	case "plan":
+		t.addValue(item.Get("text"))
+	case "enteredReviewMode", "exitedReviewMode":
+		t.addValue(item.Get("review"))
+	case "functionCallOutput":
+		if message, isMessage := words.Delegation(item.Get("output").Text()); isMessage {
+			t.add(message.String())
+		}
+	case "goal":
+		t.addValue(item.Get("objective"))
+	case "question":
+		t.addFields(item.Get("questions"), "header", "question", "options", "label", "description", "answers")
+	case "commandExecution":
+		t.add(words.Command(item.Get("command").Text()))
+	case "script":
+		t.addValue(item.Get("script"))
+	case "fileChange":
+		t.addFields(item.Get("changes"), "path", "kind", "move_path")
+	case "error":
+		t.addValue(item.Get("message"))
+	}
+	if hasFailed(item) {
+		t.addValue(item.Get("aggregatedOutput").Or(item.Get("output")))
+		t.addFields(item.Get("result").Get("content").Or(item.Get("contentItems")), "text")
+	}
+	t.addFields(item.Get("error").Or(item.Get("failure")), "message", "additionalDetails")
+	p.text = tidy(strings.Join(t, "\n"))
+	return p
+}
+
+func hasFailed(item rawjson.Object) bool {
+	exitCode, _ := item.Get("exitCode").Int()
+	return exitCode != 0 || item.Get("status").Is("failed") || string(item.Get("success")) == "false"
+}
+
+type texts []string
+
+func (t *texts) add(s string) {
+	if s != "" {
+		*t = append(*t, s)
+	}
+}
+
+func (t *texts) addValue(v rawjson.Value) { t.add(v.Text()) }
+
+// addFields adds a string, or the strings that are reached through lists and through
+// fields with the given names.
+func (t *texts) addFields(v rawjson.Value, names ...string) {
+	t.addValue(v)
+	for element := range v.Elements() {
+		t.addFields(element, names...)
+	}
+	object := v.Object()
+	for _, name := range names {
+		if field := object.Get(name); field != nil {
+			t.addFields(field, names...)
+		}
+	}
+}
+
+func (t *texts) addUserMessage(content rawjson.Value) {
+	for part := range content.Elements() {
+		if typed := part.Get("text").Text(); !words.IsImageCaption(typed) {
+			t.add(words.User(typed).String())
+		}
+		t.addValue(part.Get("name")) // of a skill or a mention
+	}
+}

@@ -1,0 +1,213 @@
+package search
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"codex-node/store/rollout"
+)
+
+// segmentColumns is how many columns a segment is saved at. That is 4 MiB of memory, and
+// the work of under a second, which is all that a killed process loses.
+const segmentColumns = 1024
+
+type updateOptions struct {
+	workers int
+	// gently rests after each piece of work for as long as it took.
+	gently   bool
+	progress func(done, total int)
+}
+
+// update indexes those of the wanted threads that need it, newest first, and compacts the
+// index. It sets the runs of all. A fault ends it early and leaves some without runs.
+func (s *Searcher) update(ctx context.Context, x *index, all, wanted []*entry, options updateOptions) {
+	isStale := func(e *entry) bool { return e.runs == nil }
+	if !slices.ContainsFunc(wanted, isStale) && x.planCompaction(all).isEmpty() {
+		return
+	}
+	unlock, err := x.folder.lock()
+	if err != nil {
+		s.home.Log.Debug("the search index is not updated", "error", err)
+		return
+	}
+	defer unlock()
+	reload := func() {
+		if x.load() {
+			s.findRuns(context.WithoutCancel(ctx), x, all)
+		}
+	}
+	reload() // another process may have held the lock until now
+
+	u := &updater{Searcher: s, updateOptions: options, index: x, writer: writer{folder: x.folder}}
+	err = u.indexAll(ctx, slices.DeleteFunc(slices.Clone(wanted), func(e *entry) bool { return !isStale(e) }))
+	reload()
+	if ctx.Err() == nil { // also after a fault, since it makes room on a full disk
+		err = cmp.Or(err, x.compact(x.planCompaction(all)))
+		reload()
+	}
+	if err != nil {
+		s.home.Log.Debug("the search index cannot be written", "error", err)
+	}
+}
+
+type updater struct {
+	*Searcher
+	updateOptions
+	index  *index
+	writer writer
+}
+
+// indexAll returns the fault that stopped the writing, if any. A thread that cannot be read
+// is passed over: the search meets it again, and counts it.
+func (u *updater) indexAll(ctx context.Context, stale []*entry) error {
+	var reporting sync.Mutex
+	done := 0
+	inParallel(u.workers, stale, func(e *entry) {
+		if ctx.Err() != nil || u.writer.failure() != nil {
+			return
+		}
+		if err := u.indexThread(ctx, e); err != nil {
+			u.home.Log.Debug("a thread is not indexed", "thread", e.thread.ID, "error", err)
+		}
+		if u.progress != nil {
+			reporting.Lock()
+			defer reporting.Unlock()
+			done++
+			u.progress(done, len(stale))
+		}
+	})
+	return u.writer.flush()
+}
+
+// indexThread makes the runs that the index lacks of a thread.
+func (u *updater) indexThread(ctx context.Context, e *entry) error {
+	rest := u.restTimer(ctx)
+	defer rest()
+	files, err := u.history.Files(ctx, e.thread.File)
+	if err != nil {
+		return err
+	}
+	// The state is taken before the reading, so that what is written meanwhile is a change.
+	e.newest = newestSource(u.home, e.thread.File)
+	next := run{thread: e.key, ancestors: files[:len(files)-1]}
+	next.source = e.newest.withAll(u.home, next.ancestors)
+	seed, hasGrown := u.index.seedFor(e.key, next.source)
+	if !hasGrown { // one that has is likely to go on growing
+		defer u.history.Forget(files)
+	}
+	contents, err := u.history.Contents(ctx, files)
+	if err != nil {
+		return err
+	}
+	next.seed = seed
+	next.from, contents = u.index.skipIndexed(seed, contents)
+
+	b := newRunBuilder(next)
+	err = u.readItems(ctx, files, contents, func(file int, item rollout.Item, p passage) bool {
+		b.add(file, item, p.text)
+		if b.isFull() {
+			u.writer.add(b.finish(false))
+			rest()
+		}
+		return u.writer.failure() == nil
+	})
+	if err == nil {
+		u.writer.add(b.finish(true))
+	}
+	return err
+}
+
+// restTimer returns a function that rests, if the update is gentle, for as long as the
+// work since the last rest took.
+func (u *updater) restTimer(ctx context.Context) (rest func()) {
+	began := time.Now()
+	return func() {
+		if u.gently {
+			sleep(ctx, time.Since(began))
+			began = time.Now()
+		}
+	}
+}
+
+// seedFor returns the seed of the thread's latest runs if its files have only grown since,
+// and otherwise one that no run has.
+func (x *index) seedFor(thread uint64, now source) (seed uint64, hasGrown bool) {
+	runs := x.byThread[thread]
+	if len(runs) > 0 {
+		latest := slices.MaxFunc(runs, func(a, b *run) int {
+			return cmp.Or(cmp.Compare(a.source.modTime, b.source.modTime), cmp.Compare(a.source.size, b.source.size))
+		})
+		if now.continues(latest.source) {
+			return latest.seed, true
+		}
+	}
+	return hashNumber(thread, now.state), false
+}
+
+// skipIndexed returns the items that follow the longest chain of runs which is still true,
+// and the hash at that chain's end. A rollback, or a call that has got its result, changes
+// the hash from there on.
+func (x *index) skipIndexed(seed uint64, contents [][]rollout.Item) (from uint64, rest [][]rollout.Item) {
+	from, rest = seed, slices.Clone(contents)
+	hash := seed
+	var place []byte
+	for file, items := range contents {
+		for i, item := range items {
+			place = appendPlace(place[:0], file, item)
+			hash = hashString(hash, place)
+			if r := x.byEnd[hash]; r != nil && r.from == from {
+				clear(rest[:file])
+				from, rest[file] = hash, items[i+1:]
+			}
+		}
+	}
+	return from, rest
+}
+
+// A writer gathers runs into segments. It is safe for concurrent use, and does nothing
+// after its first fault.
+type writer struct {
+	folder folder
+
+	mu    sync.Mutex
+	draft draft
+	err   atomic.Pointer[error]
+}
+
+func (w *writer) add(r run, places, filters []byte) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.failure() != nil {
+		return
+	}
+	w.draft.add(r, places, filters)
+	if w.draft.columns() >= segmentColumns {
+		w.save()
+	}
+}
+
+func (w *writer) flush() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.failure() == nil {
+		w.save()
+	}
+	return w.failure()
+}
+
+func (w *writer) save() {
+	if err := w.folder.save(&w.draft); err != nil {
+		w.err.Store(&err)
+	}
+}
+
+func (w *writer) failure() error {
+	if err := w.err.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
