@@ -105,6 +105,9 @@ func New(options Options) *Node {
 	n.background.Go(func() { n.catalog.Run(ctx) })
 	n.background.Go(func() { n.catalog.KeepSearchIndex(ctx, false) })
 	n.background.Go(func() { n.uploads.Run(ctx) }) // also for files from when uploads were allowed
+	if options.Notify != "" {
+		n.background.Go(func() { n.notify(ctx) })
+	}
 	return n
 }
 

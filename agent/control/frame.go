@@ -14,10 +14,12 @@ const maxFrameBytes = 1 << 20
 
 type kind byte
 
-// A stream opens with askStatus or askAttach. The node's last frame is reply or failure.
+// A stream opens with askStatus, askAttach or askWaits. The node's last frame is reply or failure.
 const (
 	askStatus kind = 'S'
 	askAttach kind = 'A' // an attachRequest
+	askWaits  kind = 'W'
+	waits     kind = 'w' // what each thread waits for in the node's terminals
 	data      kind = 'd' // terminal input or output
 	resize    kind = 'r' // a pty.Size
 	reply     kind = 'R' // an agent.Status, or a pty.Exit

@@ -86,6 +86,8 @@ func (s Server) serveStream(ctx context.Context, stream io.ReadWriter, streams *
 		return err
 	case k == askStatus:
 		return writeJSON(stream, reply, s.Status())
+	case k == askWaits:
+		return s.serveWaits(ctx, stream, streams)
 	case k != askAttach || json.Unmarshal(body, &wanted) != nil:
 		return errors.New("the running node does not know that request; restart it with `codex-node restart`")
 	}

@@ -37,7 +37,9 @@ func openCatalog(places instance.Places) (*catalog.Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	return catalog.Open(store.Options{Dir: dir, SQLiteHome: sqliteHome}), nil
+	home := catalog.Open(store.Options{Dir: dir, SQLiteHome: sqliteHome})
+	learnWaits(home, places)
+	return home, nil
 }
 
 // printableError is for the catalog's errors, which may quote what the home holds.

@@ -98,6 +98,7 @@ func newRootCommand() *cobra.Command {
 		newStopCommand(packaging.Node, named),
 		newRestartCommand(packaging.Node, named),
 		newStatusCommand(named),
+		newWatchCommand(named),
 		newDoctorCommand(named),
 		newThreadsCommand(named),
 		newSearchCommand(named),

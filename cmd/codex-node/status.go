@@ -19,6 +19,9 @@ import (
 // statusLabelColumns fits the longest label.
 const statusLabelColumns = 12
 
+// terminalTitleColumns keeps a title that is a long first message to a part of a line.
+const terminalTitleColumns = 40
+
 func newStatusCommand(named *instance.Named) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -106,7 +109,7 @@ func printStatus(out *console.Console, status agent.Status, now time.Time) {
 		if terminal.Viewer != "" {
 			viewer = "open through " + terminal.Viewer
 		}
-		terminals = append(terminals, fmt.Sprintf("%s, %s, started %s", cmp.Or(terminal.Thread, "a new thread"), viewer, console.RelativeTime(terminal.Started, now)))
+		terminals = append(terminals, fmt.Sprintf("%s, %s, started %s", cmp.Or(console.Clip(console.SafeLine(terminal.Title), terminalTitleColumns), terminal.Thread, "a new thread"), viewer, console.RelativeTime(terminal.Started, now)))
 	}
 	if terminals == nil {
 		terminals = []string{"none"}

@@ -2,6 +2,7 @@ package activity
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -64,6 +65,7 @@ func newFixture(t *testing.T, dir string) fixture {
 	home := store.Open(store.Options{Dir: dir})
 	t.Cleanup(func() { home.Close() })
 	f := fixture{NewTracker(home, threads.NewList(home)), t, new(recordingFS)}
+	t.Cleanup(f.Close)
 	f.proc, f.recheck = f.recorded, time.Hour
 	return f
 }
@@ -316,7 +318,7 @@ func (f fixture) rememberedTail() (version any, unfinished bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, tail := range f.tails {
-		return tail, tail.Unfinished
+		return fmt.Sprint(tail), tail.Unfinished()
 	}
 	return nil, false
 }

@@ -1,8 +1,11 @@
 package activity
 
 import (
+	"context"
+	"errors"
 	"iter"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,13 +26,17 @@ type Snapshot struct {
 	hosted  map[string]time.Time
 	locks   *live.Locks
 	writers map[string]live.Holder // by thread id
+	takenAt time.Time
+	// running holds the turns under every lock, listed or not. It is nil until needed.
+	running   []runningTurn
+	connected bool
 }
 
 // Snapshot does not read anything yet.
 func (t *Tracker) Snapshot() *Snapshot {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return &Snapshot{tracker: t, hosted: t.hosted}
+	return &Snapshot{tracker: t, hosted: t.hosted, takenAt: time.Now()}
 }
 
 // Holders maps each open thread, listed or not, to the process that has it open,
@@ -98,4 +105,26 @@ func predatesLocks(thread *threads.Thread) bool {
 		return true
 	}
 	return major == "0" && minor < firstLockingMinor
+}
+
+// OpenThreads returns the listed threads that some process has open, in no order.
+func (s *Snapshot) OpenThreads(ctx context.Context) ([]*threads.Thread, error) {
+	ids := slices.Concat(
+		slices.Collect(maps.Keys(s.loadLocks().All())),
+		slices.Collect(maps.Keys(s.hosted)),
+		slices.Collect(maps.Keys(s.loadWriters())),
+	)
+	slices.Sort(ids)
+	var open []*threads.Thread
+	for _, id := range slices.Compact(ids) {
+		thread, err := s.tracker.list.Thread(ctx, id)
+		if errors.Is(err, threads.ErrNotListed) {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		open = append(open, thread)
+	}
+	return open, nil
 }

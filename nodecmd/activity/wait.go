@@ -1,65 +1,199 @@
 package activity
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 
-	"codex-node/store"
-	"codex-node/store/threads"
+	"codex-node/nodecmd/daemon"
+	"codex-node/store/rawjson"
+	"codex-node/store/rollout"
+	"codex-node/store/text"
 )
 
-// recheckInterval is how often a waiter checks for what no file event tells of: a
-// Codex that was killed, or a file system that sends no events.
-const recheckInterval = 5 * time.Second
+const (
+	// maxText is how many UTF-16 units of a wait, an answer or an error are told.
+	maxText = 500
+	// requestTimeout is how long the daemon may take to say what a thread asks.
+	requestTimeout = time.Second
+)
 
-// AwaitTurnEnd waits until no turn is running in a thread, or ctx ends, and reports
-// whether it had to wait. It also waits while the files cannot be read, since its
-// caller may go on to end the thread's Codex.
-func (t *Tracker) AwaitTurnEnd(ctx context.Context, id string) (waited bool) {
-	thread, running := t.mayBeRunning(ctx, id)
-	if !running {
-		return false
-	}
-	locksChanged, stopLocks := t.watcher.watch(t.home.Path(store.LocksDir))
-	defer stopLocks()
-	var rolloutChanged <-chan struct{}
-	if thread != nil {
-		changed, stopRollout := t.watcher.watch(t.home.Path(thread.File))
-		defer stopRollout()
-		rolloutChanged = changed
-	}
-	recheck := time.NewTicker(t.recheck)
-	defer recheck.Stop()
+// Reason says what a thread waits for.
+type Reason string
 
-	// The first pass sees what changed before the watches were in place.
-	for checkAll := true; ; {
-		if checkAll {
-			if _, running := t.mayBeRunning(ctx, id); !running {
-				return true
-			}
-		}
-		select {
-		case <-ctx.Done():
-			return true
-		case <-recheck.C:
-			checkAll = true
-		case <-locksChanged:
-			checkAll = true
-		case <-rolloutChanged:
-			// A running turn writes often, and only its ending is worth a full check.
-			tail, err := t.tail(ctx, thread)
-			checkAll = err != nil || !tail.Unfinished
-		}
-	}
+// The reasons to wait.
+const (
+	Approval Reason = "approval"
+	Question Reason = "question"
+)
+
+// Wait is a stop for the user, in a thread or in one of its sub-agents.
+type Wait struct {
+	On    Reason
+	Since time.Time
+	// InSubAgent says that it is a sub-agent that asks.
+	InSubAgent bool
+	// Calls holds the calls that may be the one that waits. The rollout does not say which.
+	Calls []rollout.OpenCall
+	// Requests is exactly what is asked, once [Tracker.Explain] has got it from the daemon.
+	Requests []daemon.Request
+
+	threadID string // the one that asks
+	// inDaemon says that the daemon reported the wait, and requests is then set.
+	inDaemon bool
+	requests *requests
 }
 
-// mayBeRunning also returns the thread, if it could be found.
-func (t *Tracker) mayBeRunning(ctx context.Context, id string) (*threads.Thread, bool) {
-	thread, err := t.list.Thread(ctx, id)
-	if err != nil {
-		return nil, !errors.Is(err, threads.ErrNotListed)
+// requests holds the daemon's answer for one wait.
+type requests struct {
+	once sync.Once
+	list []daemon.Request
+}
+
+// findWait returns the first wait in a listed thread's own turn and those of its
+// sub-agents, or nil. The daemon knows best, then a terminal, then the rollout.
+func (t *Tracker) findWait(threadID string, turns []runningTurn) *Wait {
+	t.mu.Lock()
+	inDaemon, inTerminal := t.inDaemon, t.inTerminals[threadID]
+	t.mu.Unlock()
+	for _, turn := range turns {
+		reported := inDaemon[turn.threadID]
+		if !reported.Waits() {
+			continue
+		}
+		on := Question
+		if reported.WaitingOnApproval {
+			on = Approval
+		}
+		wait := newWait(threadID, turn, on, reported.changedAt)
+		wait.inDaemon, wait.requests = true, reported.requests
+		return wait
 	}
-	status, err := t.Snapshot().status(ctx, thread)
-	return thread, status == Active || err != nil
+	for _, turn := range turns {
+		if slices.ContainsFunc(turn.tail.Unanswered, rollout.OpenCall.IsQuestion) {
+			return newWait(threadID, turn, Question, time.Time{})
+		}
+	}
+	if _, daemonKnows := inDaemon[threadID]; daemonKnows || inTerminal.on == "" {
+		return nil
+	}
+	// A terminal does not say which agent asks. One that only waits for another does not.
+	for _, turn := range slices.Backward(turns) {
+		if len(turn.tail.Unanswered)+len(turn.tail.Background) > 0 {
+			return newWait(threadID, turn, inTerminal.on, inTerminal.changedAt)
+		}
+	}
+	return nil
+}
+
+// newWait takes the time at which the wait was seen to begin, or else zero.
+func newWait(listedID string, turn runningTurn, on Reason, since time.Time) *Wait {
+	wait := &Wait{On: on, Since: since, InSubAgent: turn.threadID != listedID, Calls: turn.tail.Running(), threadID: turn.threadID}
+	if at := slices.IndexFunc(wait.Calls, rollout.OpenCall.IsQuestion); at >= 0 && on == Question {
+		wait.Calls = wait.Calls[at : at+1]
+		wait.Since = wait.Calls[0].At
+	}
+	if wait.Since.IsZero() {
+		wait.Since = turn.tail.WrittenAt
+	}
+	return wait
+}
+
+// IsPlain reports whether the rollout alone shows what is asked: a single command, file
+// change or question. It does not for a script, an MCP tool, or several calls at once.
+func (w *Wait) IsPlain() bool {
+	if len(w.Calls) != 1 {
+		return false
+	}
+	kind := w.Calls[0].Item.Get("type")
+	return w.Calls[0].IsQuestion() || kind.Is("commandExecution") || kind.Is("fileChange")
+}
+
+// Explain adds the exact requests to a wait that the daemon reports. It asks only once
+// for each wait, and leaves the wait as it is if the daemon does not answer in a second.
+func (t *Tracker) Explain(ctx context.Context, wait *Wait) {
+	if wait.requests == nil {
+		return
+	}
+	wait.requests.once.Do(func() {
+		// Others will use the answer, so it must not depend on this caller's patience.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+		defer cancel()
+		wait.requests.list, _ = t.daemon.Pending(ctx, wait.threadID)
+	})
+	wait.Requests = wait.requests.list
+}
+
+// Describe returns Text, with the daemon's help where the rollout is not enough.
+func (t *Tracker) Describe(ctx context.Context, wait *Wait) string {
+	if !wait.IsPlain() {
+		t.Explain(ctx, wait)
+	}
+	return wait.Text()
+}
+
+// Call returns the call that a request is about, if the rollout has it.
+func (w *Wait) Call(request daemon.Request) (rollout.OpenCall, bool) {
+	at := slices.IndexFunc(w.Calls, func(c rollout.OpenCall) bool { return c.ID == request.ItemID })
+	if at < 0 {
+		return rollout.OpenCall{}, false
+	}
+	return w.Calls[at], true
+}
+
+// Text says on one line what is asked, as far as that is known.
+func (w *Wait) Text() string {
+	var parts []string
+	for _, request := range w.Requests {
+		if call, ok := w.Call(request); ok && request.Kind != daemon.Permissions && request.Message == "" {
+			parts = append(parts, describeCall(call))
+			continue
+		}
+		for _, query := range request.Questions {
+			parts = append(parts, query.Text)
+		}
+		parts = append(parts, cmp.Or(request.Command, request.Message, request.Reason))
+	}
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	if len(parts) == 0 {
+		for _, call := range w.Calls {
+			parts = append(parts, describeCall(call))
+		}
+	}
+	return oneLine(strings.Join(parts, "; "))
+}
+
+func describeCall(call rollout.OpenCall) string {
+	item := call.Item.Object()
+	switch {
+	case call.IsQuestion():
+		return joinMembers(call.Arguments.Get("questions"), "question", " ")
+	case item.Get("command").HasText():
+		return item.Get("command").Text()
+	case item.Get("changes").IsArray():
+		return "edit " + joinMembers(item.Get("changes"), "path", ", ")
+	case item.Get("server").HasText():
+		return item.Get("server").Text() + "." + item.Get("tool").Text()
+	}
+	return cmp.Or(call.Arguments.Text(), call.Name) // a script is all of its call's arguments
+}
+
+func joinMembers(objects rawjson.Value, name, separator string) string {
+	var texts []string
+	for object := range objects.Elements() {
+		texts = append(texts, object.Get(name).Text())
+	}
+	return strings.Join(texts, separator)
+}
+
+// oneLine makes text from a model safe to print, and marks a cut.
+func oneLine(s string) string {
+	line := text.WithoutBidi(text.OneLine(s, maxText+2))
+	if text.FitsUTF16(line, maxText) {
+		return line
+	}
+	return text.CutUTF16(line, maxText-1) + "…"
 }

@@ -18,36 +18,54 @@ type watcher struct {
 	reader   sync.WaitGroup
 
 	mu        sync.Mutex
-	listeners map[string]map[chan struct{}]bool // by watched path
+	listeners map[string]map[*listener]bool // by watched path
 }
 
-// watch returns a channel that is signalled when a file, or an entry of a folder,
-// changes. The caller must call stop.
+// A listener is told the path of what has changed. It must not block.
+type listener func(path string)
+
+// A signal wakes one goroutine, once for any number of reasons.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// raiseFor is raise as a listener.
+func (s signal) raiseFor(string) { s.raise() }
+
+// watch calls changed when a file, or an entry of a folder, changes. The caller must
+// call stop.
 //
 // Watch as little as possible: on macOS a folder costs a descriptor for each of its
 // files, and on Windows a watch keeps the folder from being moved.
-func (w *watcher) watch(path string) (changed <-chan struct{}, stop func()) {
+func (w *watcher) watch(path string, changed listener) (stop func()) {
 	path = filepath.Clean(path)
-	listener := make(chan struct{}, 1)
+	l := &changed
 	w.changing.Lock()
 	defer w.changing.Unlock()
 	if w.notify == nil {
 		notify, err := fsnotify.NewWatcher()
 		if err != nil {
-			return nil, func() {}
+			return func() {}
 		}
 		w.notify = notify
 		w.reader.Go(func() { w.deliver(notify) })
 	}
-	w.addListener(path, listener)
+	w.addListener(path, l)
 	_ = w.notify.Add(path)
-	return listener, func() { w.unwatch(path, listener) }
+	return func() { w.unwatch(path, l) }
 }
 
-func (w *watcher) unwatch(path string, listener chan struct{}) {
+func (w *watcher) unwatch(path string, l *listener) {
 	w.changing.Lock()
 	defer w.changing.Unlock()
-	onPath, paths := w.removeListener(path, listener)
+	onPath, paths := w.removeListener(path, l)
 	switch {
 	case paths == 0:
 		_ = w.notify.Close() // nothing was written through it
@@ -58,23 +76,23 @@ func (w *watcher) unwatch(path string, listener chan struct{}) {
 	}
 }
 
-func (w *watcher) addListener(path string, listener chan struct{}) {
+func (w *watcher) addListener(path string, l *listener) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.listeners == nil {
-		w.listeners = map[string]map[chan struct{}]bool{}
+		w.listeners = map[string]map[*listener]bool{}
 	}
 	if w.listeners[path] == nil {
-		w.listeners[path] = map[chan struct{}]bool{}
+		w.listeners[path] = map[*listener]bool{}
 	}
-	w.listeners[path][listener] = true
+	w.listeners[path][l] = true
 }
 
 // removeListener returns how many listeners remain on the path, and how many paths have any.
-func (w *watcher) removeListener(path string, listener chan struct{}) (onPath, paths int) {
+func (w *watcher) removeListener(path string, l *listener) (onPath, paths int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	delete(w.listeners[path], listener)
+	delete(w.listeners[path], l)
 	if len(w.listeners[path]) == 0 {
 		delete(w.listeners, path)
 	}
@@ -89,20 +107,18 @@ func (w *watcher) deliver(notify *fsnotify.Watcher) {
 			if !open {
 				return
 			}
-			w.signal(event.Name)
-			w.signal(filepath.Dir(event.Name))
+			w.tell(event.Name)
 		case <-notify.Errors: // events were lost, which the waiters' slow check makes up for
 		}
 	}
 }
 
-func (w *watcher) signal(path string) {
+func (w *watcher) tell(path string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for listener := range w.listeners[path] {
-		select {
-		case listener <- struct{}{}:
-		default:
+	for _, watched := range []string{path, filepath.Dir(path)} {
+		for l := range w.listeners[watched] {
+			(*l)(path)
 		}
 	}
 }

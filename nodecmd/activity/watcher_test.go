@@ -17,7 +17,8 @@ func TestTheWatcherTellsOfAFileAndOfAFoldersEntries(t *testing.T) {
 	write(file)
 	var w watcher
 	for watched, written := range map[string]string{file: file, folder: filepath.Join(folder, "id.lock")} {
-		changed, stop := w.watch(watched)
+		changed := newSignal()
+		stop := w.watch(watched, changed.raiseFor)
 		write(written)
 		select {
 		case <-changed:

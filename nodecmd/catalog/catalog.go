@@ -54,13 +54,17 @@ func Open(options store.Options) *Catalog {
 // with this program's version.
 func (c *Catalog) UseDaemon(version string) {
 	c.Daemon = daemon.New(c.Home, c.List, version)
+	c.Activity.UseDaemon(c.Daemon)
 }
 
 // Run does a service's background work until ctx ends.
 func (c *Catalog) Run(ctx context.Context) { c.List.Run(ctx) }
 
 // Close releases the home.
-func (c *Catalog) Close() error { return c.Home.Close() }
+func (c *Catalog) Close() error {
+	c.Activity.Close()
+	return c.Home.Close()
+}
 
 // Thread returns a thread that the list would show. Every other id gets one and the same refusal.
 func (c *Catalog) Thread(ctx context.Context, id string) (*threads.Thread, error) {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"codex-node/nodecmd/activity"
+	"codex-node/store/text"
 	"codex-node/store/threads"
 )
 
@@ -15,7 +16,9 @@ type Row struct {
 	SessionID string          `json:"sessionId"`
 	Archived  bool            `json:"archived"`
 	Status    activity.Status `json:"status"`
-	Source    string          `json:"source"`
+	// ActiveFlags says, in Codex's words, what an active thread waits for.
+	ActiveFlags []string `json:"activeFlags,omitzero"`
+	Source      string   `json:"source"`
 	// Name is nil if the thread has none, and only then is FallbackName set.
 	Name         *string `json:"name"`
 	FallbackName string  `json:"fallbackName,omitzero"`
@@ -27,13 +30,25 @@ type Row struct {
 	ModelProvider string `json:"modelProvider,omitzero"`
 	CLIVersion    string `json:"cliVersion,omitzero"`
 	GitBranch     string `json:"gitBranch,omitzero"`
+
+	// The rest is not sent to the Gateway. WaitingFor is what is asked, on one line.
+	WaitingOn  activity.Reason `json:"waitingOn,omitzero"`
+	WaitingFor string          `json:"waitingFor,omitzero"`
+	// Failed says that the newest turn failed, in the last 24 hours.
+	Failed bool `json:"failed,omitzero"`
 }
 
-func newRow(t *threads.Thread, status activity.Status) Row {
+var activeFlags = map[activity.Reason][]string{
+	activity.Approval: {"waitingOnApproval"},
+	activity.Question: {"waitingOnUserInput"},
+}
+
+func newRow(t *threads.Thread, state activity.State) Row {
 	row := Row{
 		ThreadID:      t.ID,
 		SessionID:     t.ID,
-		Status:        status,
+		Status:        state.Status,
+		Failed:        state.Failed,
 		Source:        t.Source,
 		Cwd:           t.Cwd,
 		CreatedAt:     t.CreatedAt.Unix(),
@@ -42,6 +57,9 @@ func newRow(t *threads.Thread, status activity.Status) Row {
 		ModelProvider: t.ModelProvider,
 		CLIVersion:    t.CLIVersion,
 		GitBranch:     t.GitBranch,
+	}
+	if state.Wait != nil {
+		row.WaitingOn, row.ActiveFlags = state.Wait.On, activeFlags[state.Wait.On]
 	}
 	if t.Named {
 		row.Name = &t.Title
@@ -53,3 +71,28 @@ func newRow(t *threads.Thread, status activity.Status) Row {
 
 // Title is the thread's name, or else its first message.
 func (r Row) Title() string { return *cmp.Or(r.Name, &r.FallbackName) }
+
+// Mark is what to put before the title where nothing else can show a wait or a failure.
+func (r Row) Mark() string {
+	switch {
+	case r.WaitingOn != "":
+		return "⚠ "
+	case r.Failed:
+		return "✗ "
+	}
+	return ""
+}
+
+// markTitle is for the Gateway, which passes on no other sign of a wait or a failure.
+func (r *Row) markTitle() {
+	mark := r.Mark()
+	if mark == "" {
+		return
+	}
+	marked := text.CutUTF16(mark+r.Title(), threads.MaxLabel)
+	if r.Name != nil {
+		r.Name = &marked
+	} else {
+		r.FallbackName = marked
+	}
+}

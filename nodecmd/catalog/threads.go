@@ -2,11 +2,13 @@ package catalog
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/nodecmd/activity"
 	"codex-node/nodecmd/request"
 	"codex-node/store/paths"
 	"codex-node/store/text"
@@ -22,6 +24,10 @@ const (
 type ThreadQuery struct {
 	// Search is a part of the title, in any case. Cwd is a whole folder.
 	Search, Cwd string
+	// Subfolders also takes the threads in folders below Cwd.
+	Subfolders bool
+	// Active takes only threads in which a turn runs or waits, and Waiting only those that wait.
+	Active, Waiting bool
 	// Limit is at least 1.
 	Limit int
 	// Cursor is from a page with the same Search and Cwd.
@@ -51,21 +57,31 @@ func (c *Catalog) ListThreads(ctx context.Context, params []byte) (jsontext.Valu
 	if err := p.Err(); err != nil {
 		return nil, err
 	}
-	page, err := c.Threads(ctx, query)
+	page, err := c.threadPage(ctx, query, false)
 	if err != nil {
 		return nil, err
 	}
 	page.HomeID, page.CanContinue = c.HomeID(), c.CanContinue
-	// The Gateway searches the titles again, and takes two Unicode forms for different.
 	for i := range page.Rows {
-		page.Rows[i].respell(query.Search)
+		row := &page.Rows[i]
+		if strings.TrimSpace(query.Search) == "" {
+			row.markTitle()
+		}
+		// The Gateway searches the titles again, and takes two Unicode forms for different.
+		row.respell(query.Search)
+		row.WaitingOn, row.Failed = "", false
 	}
 	return json.Marshal(&page, jsontext.AllowInvalidUTF8(true)) // an invalid byte becomes U+FFFD
 }
 
 // Threads returns a page of the list, newest first.
 func (c *Catalog) Threads(ctx context.Context, query ThreadQuery) (ThreadPage, error) {
-	wanted := threads.Query{Title: strings.TrimSpace(query.Search), Cwd: query.Cwd}
+	return c.threadPage(ctx, query, true)
+}
+
+// threadPage says what each wait is for only if describe is set, since that may take a question to the daemon.
+func (c *Catalog) threadPage(ctx context.Context, query ThreadQuery, describe bool) (ThreadPage, error) {
+	wanted := threads.Query{Title: strings.TrimSpace(query.Search), Cwd: query.Cwd, Subfolders: query.Subfolders}
 	scope := scope{"threads", text.Fold(wanted.Title), paths.CleanCwd(wanted.Cwd)}
 	var cursor listCursor
 	if query.Cursor != "" {
@@ -77,11 +93,17 @@ func (c *Catalog) Threads(ctx context.Context, query ThreadQuery) (ThreadPage, e
 	if cursor.Backwards {
 		read = c.pageBefore
 	}
+	now := c.Activity.Snapshot()
+	if query.Active || query.Waiting {
+		read = func(ctx context.Context, wanted threads.Query, start threads.Position, limit int) (foundThreads, error) {
+			return c.busyAfter(ctx, now, query.Waiting, wanted, start, limit)
+		}
+	}
 	found, err := read(ctx, wanted, cursor.position(), query.Limit)
 	if err != nil {
 		return ThreadPage{}, Explain(err)
 	}
-	page := ThreadPage{Rows: c.rows(ctx, found.threads)}
+	page := ThreadPage{Rows: c.rowsAt(ctx, now, found.threads, describe)}
 	if len(found.threads) == 0 {
 		return page, nil
 	}
@@ -96,12 +118,55 @@ func (c *Catalog) Threads(ctx context.Context, query ThreadQuery) (ThreadPage, e
 
 // rows adds to each thread what it is doing now.
 func (c *Catalog) rows(ctx context.Context, found []*threads.Thread) []Row {
-	now := c.Activity.Snapshot()
+	return c.rowsAt(ctx, c.Activity.Snapshot(), found, false)
+}
+
+func (c *Catalog) rowsAt(ctx context.Context, now *activity.Snapshot, found []*threads.Thread, describe bool) []Row {
 	rows := make([]Row, len(found))
 	for i, thread := range found {
-		rows[i] = newRow(thread, now.Status(ctx, thread))
+		state := now.State(ctx, thread)
+		rows[i] = newRow(thread, state)
+		if describe && state.Wait != nil {
+			rows[i].WaitingFor = c.Activity.Describe(ctx, state.Wait)
+		}
 	}
 	return rows
+}
+
+// busyAfter is pageAfter for the threads that are active, or only those that wait. It
+// leaves the list as soon as it has passed every thread that is open.
+func (c *Catalog) busyAfter(ctx context.Context, now *activity.Snapshot, waiting bool, wanted threads.Query, start threads.Position, limit int) (foundThreads, error) {
+	var found foundThreads
+	open, err := now.OpenThreads(ctx)
+	if err != nil {
+		return found, err
+	}
+	open = slices.DeleteFunc(open, func(thread *threads.Thread) bool {
+		state := now.State(ctx, thread)
+		if waiting {
+			return state.Wait == nil
+		}
+		return state.Status != activity.Active
+	})
+	if len(open) == 0 {
+		return found, nil
+	}
+	oldest := slices.MaxFunc(open, func(a, b *threads.Thread) int { return a.Compare(b.Position) })
+	wanted.After = start
+	for thread, err := range c.List.All(ctx, wanted) {
+		if err != nil || thread.Compare(oldest.Position) > 0 {
+			return found, err
+		}
+		if !slices.ContainsFunc(open, func(t *threads.Thread) bool { return t.ID == thread.ID }) {
+			continue
+		}
+		if len(found.threads) == limit {
+			found.hasNext = true
+			break
+		}
+		found.threads = append(found.threads, thread)
+	}
+	return found, nil
 }
 
 type foundThreads struct {

@@ -4,6 +4,8 @@ package live
 
 import (
 	"io/fs"
+	"iter"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,7 +39,7 @@ func OpenLocks(proc fs.FS, dir string) *Locks {
 	entries, _ := os.ReadDir(dir) // absent until Codex has opened a thread
 	l.files = make(map[string]bool, len(entries))
 	for _, entry := range entries {
-		if id, ok := strings.CutSuffix(entry.Name(), lockSuffix); ok && !strings.HasPrefix(id, ".") {
+		if id, ok := LockedThread(entry.Name()); ok {
 			l.files[id] = true
 		}
 	}
@@ -68,4 +70,13 @@ func (l *Locks) All() map[string]Holder {
 		}
 	}
 	return all
+}
+
+// Threads returns the id on each lock file, held or not.
+func (l *Locks) Threads() iter.Seq[string] { return maps.Keys(l.files) }
+
+// LockedThread returns the id of the thread that a lock file is for.
+func LockedThread(path string) (id string, ok bool) {
+	id, ok = strings.CutSuffix(filepath.Base(path), lockSuffix)
+	return id, ok && !strings.HasPrefix(id, ".")
 }

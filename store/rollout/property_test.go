@@ -51,7 +51,7 @@ func checkSteps(t *testing.T, path, text string, cuts func(from int) int) []full
 			t.Fatalf("after %d bytes (-at once +in steps):\n%s", to, cmp.Diff(want, got))
 		}
 		tail = must(tail.Refresh(t.Context(), path))
-		if want := must(Tail{}.Refresh(t.Context(), path)); want.Unfinished != tail.Unfinished || !want.StartedAt.Equal(tail.StartedAt) {
+		if want := must(Tail{}.Refresh(t.Context(), path)); want.Unfinished() != tail.Unfinished() || !want.StartedAt.Equal(tail.StartedAt) {
 			t.Fatalf("after %d bytes the activity is not %v", to, want)
 		}
 	}

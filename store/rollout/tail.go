@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"codex-node/store/rollout/internal/lines"
@@ -12,108 +13,180 @@ import (
 const (
 	// firstTail is how many bytes at the end of a file are searched first for the
 	// start or end of a turn. An ending is normally the last line.
-	firstTail = 32 << 10
+	firstTail = 8 << 10
 	// maxTail is how many bytes are searched at most, which takes about 10 ms.
 	maxTail = 64 << 20
 )
 
 // A Tail is what the end of a rollout says of its newest turn. The zero Tail has
-// read nothing yet.
+// read nothing yet. A Tail is a value: reading on returns another.
 type Tail struct {
-	// Unfinished says that the turn has no recorded ending. It may have crashed.
-	Unfinished bool
-	// StartedAt is when an unfinished turn started. For a turn that has written more
-	// than is searched, it is the earliest time at which it is known to have run.
-	StartedAt time.Time
+	TurnOutline
+	// Unanswered holds the calls of an unfinished turn that have no output, oldest first.
+	Unanswered []OpenCall
+	// Background holds its commands that Codex has left running, as far as it has recorded.
+	Background []OpenCall
+	// WrittenAt is the time on the last record of an unfinished turn's own. ModifiedAt is
+	// the file's time, unless something else was written since.
+	WrittenAt, ModifiedAt time.Time
 
 	stamp stamp.Stamp
 	size  int64
-	// lastLine is an offset at or before the last line read, which Codex may not
-	// have finished writing.
-	lastLine int64
+	// next is the offset of the first line that has not been read whole.
+	next int64
 }
 
-// Refresh returns the Tail that the rollout at path has now. It reads backwards from
-// the end, and no further than t has read already.
+// Unfinished says that the newest turn has no recorded ending. It may have crashed.
+func (t Tail) Unfinished() bool { return t.Status == InProgress }
+
+// Refresh returns the Tail that the rollout at path has now. It reads only the newest
+// turn, or what was added since t.
 func (t Tail) Refresh(ctx context.Context, path string) (Tail, error) {
+	return t.Follow(ctx, path, time.Time{}, nil)
+}
+
+// Follow is Refresh that also calls visit, in order, for each start and end of a turn
+// that was added since t. If t has read nothing of this file, those are the ones later
+// than since, within the last 64 MiB.
+func (t Tail) Follow(ctx context.Context, path string, since time.Time, visit func(TurnOutline)) (Tail, error) {
+	if t.size > 0 && t.stamp.Holds(stamp.Of(path)) {
+		return t, nil
+	}
 	file, err := lines.Open(path)
 	if err != nil {
 		return Tail{}, err
 	}
 	defer file.Close()
 	if file.Compressed {
-		return Tail{}, nil // Codex decompresses a rollout before it writes to it
+		return Tail{}, nil // Codex compresses only old rollouts, and decompresses one before it writes to it
 	}
-	now := stamp.From(file.Info)
-	if t.stamp.Holds(now) {
-		return t, nil
+	now, size := stamp.From(file.Info), file.Info.Size()
+	continues := t.stamp.SameFile(now) && size >= t.size
+	reader := tailReader{Tail: t, file: file, visit: visit}
+	reader.Unanswered, reader.Background = slices.Clone(t.Unanswered), slices.Clone(t.Background)
+	if !continues || size-t.size > maxTail {
+		reader.Tail, reader.since = Tail{}, since
+		if err := reader.seek(ctx); err != nil {
+			return Tail{}, err
+		}
 	}
-	if !t.stamp.SameFile(now) || file.Info.Size() < t.size {
-		t = Tail{}
-	}
-	t.stamp, t.size = now, file.Info.Size()
-	if err := t.searchBackwards(ctx, file); err != nil {
+	reader.stamp, reader.size = now, size
+	if err := reader.readOn(ctx); err != nil {
 		return Tail{}, err
 	}
-	return t, nil
+	return reader.Tail, nil
 }
 
-// searchBackwards searches ever longer stretches for the last record that starts or
-// ends a turn, going from the end of the file to what was searched before.
-func (t *Tail) searchBackwards(ctx context.Context, file *lines.File) error {
-	// The very end is always searched, in case something has copied over the file.
-	searched := min(t.lastLine, max(0, t.size-firstTail))
-	floor := max(searched, t.size-maxTail)
-	for limit, length := t.size, int64(firstTail); limit > floor; length *= 4 {
+// tailReader brings a Tail up to date.
+type tailReader struct {
+	Tail
+	file   *lines.File
+	parser record.Parser
+	head   []byte            // the beginning of the current line
+	visit  func(TurnOutline) // may be nil
+	since  time.Time
+}
+
+// seek finds where to read from: the last start or end of a turn that is not to be
+// visited. It searches ever longer stretches, going back from the end of the file.
+func (t *tailReader) seek(ctx context.Context) error {
+	size := t.file.Info.Size()
+	floor := max(0, size-maxTail)
+	sawTurn := false
+	for limit, length := size, int64(firstTail); limit > floor; length *= 4 {
 		from := max(limit-length, floor)
-		found, err := t.search(ctx, file, from, limit)
+		found := false
+		err := t.scan(ctx, from, limit, func(scanner *lines.Scanner) {
+			r := parseIf(scanner, boundsTurn)
+			if r.Kind == record.Other {
+				return
+			}
+			sawTurn = true
+			if t.visit == nil || !r.Time().After(t.since) {
+				t.next, found = scanner.Offset(), true
+			}
+		})
 		if found || err != nil {
 			return err
 		}
 		limit = from
 	}
-	if floor == searched {
+	t.next = floor
+	if floor == 0 || sawTurn {
 		return nil
 	}
 	// Only a running turn writes more than maxTail without an ending. The first
 	// record that was searched gives a time at which it ran.
 	isKnown := func(kind record.Kind) bool { return kind != record.Other }
-	return eachRecord(ctx, file, floor, t.size, isKnown, func(r record.Record) bool {
-		t.Unfinished, t.StartedAt = true, r.Time()
+	t.next = size - firstTail
+	return eachRecord(ctx, t.file, floor, size, isKnown, func(r record.Record) bool {
+		t.TurnOutline = TurnOutline{Status: InProgress, StartedAt: r.Time()}
+		t.WrittenAt = r.Time()
 		return false
 	})
 }
 
-// search notes the last start or end of a turn among the lines that start in a stretch.
-func (t *Tail) search(ctx context.Context, file *lines.File, from, limit int64) (found bool, err error) {
-	text := file.Text(ctx)
+// readOn reads to the end of the file, and then the calls that are still open.
+func (t *tailReader) readOn(ctx context.Context) error {
+	if err := t.scan(ctx, t.next, t.size, t.readLine); err != nil {
+		return err
+	}
+	if !t.ModifiedAt.IsZero() {
+		t.ModifiedAt = t.file.Info.ModTime()
+	}
+	for _, calls := range [][]OpenCall{t.Unanswered, t.Background} {
+		for i := range calls {
+			if err := calls[i].load(ctx, t.file); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// readLine takes in the scanner's line, unless Codex is still writing it.
+func (t *tailReader) readLine(scanner *lines.Scanner) {
+	kind, head := peek(scanner)
+	t.head = append(t.head[:0], head[:min(len(head), skimSize)]...)
+	if boundsTurn(kind) {
+		if r := parseIf(scanner, boundsTurn); r.Kind != record.Other {
+			t.setTurn(outlineAfter(r))
+			t.next = scanner.Finish().End() // a record that parses is whole, even without its line feed
+			return
+		}
+	}
+	callID := t.callID(kind, scanner)
+	span := scanner.Finish()
+	if !scanner.Ended() {
+		t.next = span.Offset
+		return
+	}
+	t.next = span.End()
+	if t.Unfinished() {
+		t.noteWork(t.parser.Skim(kind, t.head), callID, span.Offset)
+	}
+}
+
+func (t *tailReader) setTurn(turn TurnOutline) {
+	t.TurnOutline, t.Unanswered, t.Background = turn, nil, nil
+	t.WrittenAt, t.ModifiedAt = turn.StartedAt, t.file.Info.ModTime()
+	if t.visit != nil && turn.Status != "" && turn.At().After(t.since) {
+		t.visit(turn)
+	}
+}
+
+// scan calls each for the lines that start in a stretch of the file.
+func (t *tailReader) scan(ctx context.Context, from, limit int64, each func(*lines.Scanner)) error {
+	text := t.file.Text(ctx)
 	defer text.Close()
 	scanner := text.Scan(from, limit)
 	defer scanner.Close()
 	for scanner.Next() {
-		switch r := parseIf(scanner, boundsTurn); r.Kind {
-		case record.Other:
-		case record.TurnStarted:
-			t.Unfinished, t.StartedAt = true, turnStartTime(r)
-			found = true
-		default:
-			t.Unfinished, t.StartedAt = false, time.Time{}
-			found = true
-		}
-		t.lastLine = max(t.lastLine, scanner.Finish().Offset)
+		each(scanner)
 	}
-	return found, scanner.Err()
+	return scanner.Err()
 }
 
 func boundsTurn(kind record.Kind) bool {
 	return startsOrEnds(kind) || kind == record.RolledBack
-}
-
-// turnStartTime prefers the line's own time, which has milliseconds, to the field,
-// which has seconds.
-func turnStartTime(r record.Record) time.Time {
-	if seconds, ok := r.Get("started_at").Int(); ok && seconds > r.Time().Unix() {
-		return time.Unix(seconds, 0)
-	}
-	return r.Time()
 }

@@ -32,7 +32,7 @@ func TestTailFollowsTheFile(t *testing.T) {
 		appendTo(t, path, step.appended)
 		tail = must(tail.Refresh(t.Context(), path))
 		for _, got := range []Tail{tail, must(Tail{}.Refresh(t.Context(), path))} {
-			if got.Unfinished != step.unfinished || got.StartedAt.Equal(recordTime) != step.unfinished {
+			if got.Unfinished() != step.unfinished || step.unfinished && !got.StartedAt.Equal(recordTime) {
 				t.Errorf("step %d: %+v", i, got)
 			}
 		}
@@ -41,7 +41,7 @@ func TestTailFollowsTheFile(t *testing.T) {
 		overwrite(t, path, meta()+filler+started("t5"))
 		before := must(tail.Refresh(t.Context(), path))
 		overwrite(t, path, rewritten+exchange("t2"))
-		if after := must(before.Refresh(t.Context(), path)); !before.Unfinished || after.Unfinished {
+		if after := must(before.Refresh(t.Context(), path)); !before.Unfinished() || after.Unfinished() {
 			t.Errorf("around a rewrite: %+v, then %+v", before, after)
 		}
 	}
@@ -56,7 +56,7 @@ func TestTailReadsOnlyTheEnd(t *testing.T) {
 	ctx := &countdownContext{Context: t.Context()}
 	ctx.left.Store(2.5 * maxTail / (128 << 10))
 	got, err := Tail{}.Refresh(ctx, path)
-	if err != nil || !got.Unfinished || !got.StartedAt.Equal(recordTime) {
+	if err != nil || !got.Unfinished() || !got.StartedAt.Equal(recordTime) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

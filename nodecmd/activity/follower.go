@@ -1,0 +1,230 @@
+package activity
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"codex-node/store/rollout"
+	"codex-node/store/threads"
+)
+
+const (
+	// resumeDelay is how long a wait must have been over for its turn to count as resumed.
+	// Interrupting a turn ends its wait first, and the turn a moment later.
+	resumeDelay = 300 * time.Millisecond
+	// A new thread joins the list only with its first message, after its turn has started.
+	// Until then it is looked up again, after pauses that double between these two.
+	firstLookUpPause = 20 * time.Millisecond
+	lastLookUpPause  = 10 * time.Second
+	// maxQueued is how many events are kept for a thread that is not listed, the newest.
+	maxQueued = 64
+)
+
+// follower turns what happens in one rollout into events.
+type follower struct {
+	tracker        *Tracker
+	threadID, file string
+	ancestors      []string
+
+	tail rollout.Tail
+	// since is the time up to which the rollout's turns are old, should it be read afresh.
+	since time.Time
+	// stale says that the file has changed since it was read.
+	stale bool
+	// running says that the newest turn is taken to run, and checked that its holder was looked for.
+	running, checked bool
+	holderPID        int
+
+	// wait is the one that was told last, until its end is.
+	wait     *Wait
+	resumeAt time.Time
+
+	// queue holds events until the thread is known to be listed.
+	queue       []Event
+	lastAt      time.Time
+	lookUpAt    time.Time
+	lookUpPause time.Duration
+}
+
+// read queues the starts and ends of turns that were added to the rollout.
+func (f *follower) read(ctx context.Context) {
+	var turns []rollout.TurnOutline
+	tail, err := f.tail.Follow(ctx, f.tracker.home.Path(f.file), f.since, func(turn rollout.TurnOutline) {
+		turns = append(turns, turn)
+	})
+	f.stale = false
+	if err != nil {
+		return // the next change or check reads on from the same place
+	}
+	for _, turn := range turns {
+		f.noteTurn(turn)
+	}
+	f.tail = tail
+	f.running = f.running && tail.Unfinished()
+	if tail.Unfinished() && !f.checked {
+		f.ancestors = f.tracker.ancestors(ctx, f.file)
+	}
+}
+
+func (f *follower) noteTurn(turn rollout.TurnOutline) {
+	f.since = turn.At()
+	event, own := turnEvent(f.threadID, turn)
+	if !own {
+		return
+	}
+	switch {
+	case event.Kind == Started && f.running: // the turn before it was killed
+		f.end(Event{Kind: Interrupted, At: event.At})
+		f.add(event)
+	case event.Kind == Started:
+		f.add(event)
+	case f.checked && !f.running && event.Kind == Interrupted:
+		// Codex may close a killed turn when it opens the thread again. That is no news.
+	default:
+		f.end(event)
+	}
+	f.running, f.checked = event.Kind == Started, false
+}
+
+// end queues a turn's end, and before it the end of a wait that was answered.
+func (f *follower) end(event Event) {
+	if f.wait != nil && !f.wait.InSubAgent {
+		if event.Kind != Interrupted {
+			f.add(Event{Kind: Resumed, At: event.At})
+		}
+		f.wait, f.resumeAt = nil, time.Time{}
+	}
+	f.add(event)
+}
+
+// checkHolder finds out whether the unfinished turn has a Codex that runs it.
+func (f *follower) checkHolder(ctx context.Context, now *Snapshot) {
+	thread := &threads.Thread{Position: threads.Position{ID: f.threadID}, Details: new(threads.Details)}
+	for holder := range now.holders(thread) {
+		if now.runs(ctx, holder, f.threadID, f.tail) {
+			f.running, f.checked, f.holderPID = true, true, holder.PID
+			return
+		}
+	}
+	// Codex may have ended the turn and exited since the rollout was read.
+	turn := f.tail.TurnOutline
+	f.read(ctx)
+	if f.tail.TurnOutline != turn {
+		return
+	}
+	// A turn whose holder we never saw may be in a container, or on a system that hides holders.
+	unseen := f.running && !f.checked && time.Since(f.tail.WrittenAt).Abs() < f.tracker.recheck
+	if unseen {
+		return
+	}
+	if f.running {
+		f.end(Event{Kind: Interrupted, At: time.Now(), StartedAt: turn.StartedAt})
+	}
+	f.running, f.checked = false, true
+}
+
+// updateWait queues the beginning or the end of a wait. all holds every running turn.
+func (f *follower) updateWait(ctx context.Context, all []runningTurn) {
+	if len(f.ancestors) > 0 {
+		return
+	}
+	var turns []runningTurn
+	for _, turn := range all {
+		if turn.threadID == f.threadID && f.running {
+			turns = slices.Insert(turns, 0, turn)
+		} else if slices.Contains(turn.ancestors, f.threadID) {
+			turns = append(turns, turn)
+		}
+	}
+	if len(turns) == 0 && f.wait == nil {
+		return
+	}
+	wait := f.tracker.findWait(f.threadID, turns)
+	switch {
+	case wait != nil && f.wait != nil && f.wait.isSameAs(wait):
+		if wait.inDaemon {
+			f.wait.inDaemon, f.wait.requests = true, wait.requests
+		}
+		f.resumeAt = time.Time{}
+	case wait != nil:
+		if f.wait != nil {
+			f.add(Event{Kind: Resumed, At: wait.Since})
+		}
+		f.wait, f.resumeAt = wait, time.Time{}
+		f.add(f.tracker.waitEvent(ctx, wait))
+	case f.wait == nil, f.tracker.lostSightOf(f.wait, turns):
+		f.resumeAt = time.Time{}
+	case f.resumeAt.IsZero():
+		f.resumeAt = time.Now().Add(resumeDelay)
+	case !time.Now().Before(f.resumeAt):
+		f.add(Event{Kind: Resumed, At: f.resumeAt.Add(-resumeDelay)})
+		f.wait, f.resumeAt = nil, time.Time{}
+	}
+}
+
+// isSameAs reports whether a later sight of a wait is of this one. The daemon, a terminal
+// and the rollout each learn of its beginning and its end at slightly different times.
+func (w *Wait) isSameAs(later *Wait) bool {
+	if w.threadID != later.threadID {
+		return false
+	}
+	// A script can ask several times within one call.
+	if w.requests != nil && later.requests != nil && w.requests != later.requests {
+		return false
+	}
+	return len(w.Calls) == 0 || len(later.Calls) == 0 || w.Calls[0].ID == later.Calls[0].ID
+}
+
+// lostSightOf reports whether a wait is out of sight only because the connection to the
+// daemon has ended. Its turn has not resumed for all we know.
+func (t *Tracker) lostSightOf(wait *Wait, turns []runningTurn) bool {
+	t.mu.Lock()
+	connected := t.inDaemon != nil
+	t.mu.Unlock()
+	if connected || !wait.inDaemon || len(wait.Calls) == 0 {
+		return false
+	}
+	wait.requests = nil // the next connection has its own
+	return slices.ContainsFunc(turns, func(turn runningTurn) bool {
+		return slices.ContainsFunc(turn.tail.Unanswered, func(c rollout.OpenCall) bool { return c.ID == wait.Calls[0].ID })
+	})
+}
+
+// add queues an event. Its time is never before the last one's, so that sorting by time keeps their order.
+func (f *follower) add(event Event) {
+	if len(f.ancestors) > 0 {
+		return
+	}
+	if len(f.queue) > 0 && event.At.Before(f.lastAt) {
+		event.At = f.lastAt
+	}
+	f.lastAt = event.At
+	f.queue = append(f.queue, event)
+	f.lookUpAt, f.lookUpPause = time.Now(), firstLookUpPause
+}
+
+// flush returns the queued events if the thread is listed.
+func (f *follower) flush(ctx context.Context) []Event {
+	if len(f.queue) == 0 || time.Now().Before(f.lookUpAt) {
+		return nil
+	}
+	thread, err := f.tracker.list.Thread(ctx, f.threadID)
+	if err == nil {
+		events := f.queue
+		for i := range events {
+			events[i] = events[i].in(thread)
+		}
+		f.queue, f.lookUpAt = nil, time.Time{}
+		return events
+	}
+	f.queue = f.queue[max(0, len(f.queue)-maxQueued):]
+	f.lookUpAt = time.Now().Add(f.lookUpPause)
+	if f.lookUpPause < lastLookUpPause {
+		f.lookUpPause *= 2
+	} else if !f.running && errors.Is(err, threads.ErrNotListed) {
+		f.queue, f.lookUpAt = nil, time.Time{}
+	}
+	return nil
+}

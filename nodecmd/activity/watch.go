@@ -1,0 +1,290 @@
+package activity
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"codex-node/store"
+	"codex-node/store/live"
+	"codex-node/store/threads"
+)
+
+const (
+	// idleRechecks is how many times longer the check of everything waits while no turn runs.
+	idleRechecks = 7
+	// passInterval is the least time between two readings of the rollouts that changed, so
+	// that turns which write all the time cost little.
+	passInterval = 40 * time.Millisecond
+	// recentThreads is how many threads at the top of the list a check expects to look at.
+	recentThreads = 4
+)
+
+// Watch calls tell for each event from now on, in order, until ctx ends. Of the past it
+// tells only the waits that still stand. A slow tell delays events and loses none of a
+// turn's start or end, since those are read from the rollouts.
+func (t *Tracker) Watch(ctx context.Context, tell func(Event)) {
+	s := &stream{
+		tracker: t, began: time.Now(), wake: newSignal(),
+		followers: map[string]*follower{}, watches: map[string]func(){}, changed: map[string]bool{},
+	}
+	s.listedUpTo = s.began
+	defer t.onReport(s.wake)()
+	defer s.setWatches(nil)
+	s.findWriters(ctx)
+	for ctx.Err() == nil {
+		passedAt := time.Now()
+		for _, event := range s.pass(ctx) {
+			tell(event)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Until(s.nextPass())):
+		case <-s.wake:
+			time.Sleep(time.Until(passedAt.Add(passInterval)))
+		}
+	}
+}
+
+// stream is the state of one Watch. Only wake and changed are used by other goroutines.
+type stream struct {
+	tracker *Tracker
+	began   time.Time
+	wake    signal
+
+	followers map[string]*follower // by file
+	// locked holds the ids on the lock files that the last check found.
+	locked  map[string]bool
+	watches map[string]func() // how to stop each, by path
+	// checkAt is when to check everything next, and listedUpTo when the list was last read.
+	checkAt, listedUpTo time.Time
+
+	mu      sync.Mutex
+	changed map[string]bool // paths
+}
+
+func (s *stream) noteChange(path string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.changed[path] = true
+	s.wake.raise()
+}
+
+func (s *stream) takeChanges() map[string]bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	changed := s.changed
+	s.changed = map[string]bool{}
+	return changed
+}
+
+// pass returns what has happened since the last.
+func (s *stream) pass(ctx context.Context) (events []Event) {
+	check := !time.Now().Before(s.checkAt)
+	for path := range s.takeChanges() {
+		if id, ok := live.LockedThread(path); ok {
+			s.followThread(ctx, id) // it may have come and gone already
+			check = true
+		} else if _, _, isRollout := store.ParseRolloutName(filepath.ToSlash(path)); isRollout {
+			s.follow(s.fileOf(path))
+		} else if s.awaits(path) {
+			check = true
+		}
+	}
+	if check {
+		s.findThreads(ctx)
+	}
+
+	for _, f := range s.followers {
+		if check && f.running {
+			f.stale = true
+		}
+		if f.stale {
+			f.read(ctx)
+		}
+	}
+	// Asking who holds the threads is dear, and a turn that has just written has a holder.
+	var now *Snapshot
+	if check || s.needsHolders() {
+		now = s.tracker.Snapshot()
+	}
+	turns := s.runningTurns(ctx, now)
+	s.tracker.openLinks(turns)
+	for _, f := range s.followers {
+		f.updateWait(ctx, turns)
+		events = append(events, f.flush(ctx)...)
+	}
+	sortEvents(events)
+	s.scheduleCheck(check, len(turns) > 0)
+	return events
+}
+
+// awaits reports whether a path is, or leads to, one of the folders that we want to watch.
+func (s *stream) awaits(path string) bool {
+	home := s.tracker.home
+	return strings.HasPrefix(home.Path(dayFolder(time.Now())), path) || strings.HasPrefix(home.Path(store.LocksDir), path)
+}
+
+// needsHolders reports whether a turn has been found whose holder is not known yet.
+func (s *stream) needsHolders() bool {
+	for _, f := range s.followers {
+		if !f.checked && len(f.tail.Unanswered) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// runningTurns checks, if now is not nil, that each turn still has its Codex.
+func (s *stream) runningTurns(ctx context.Context, now *Snapshot) (turns []runningTurn) {
+	for _, f := range s.followers {
+		abandoned := f.checked && !f.running
+		if now != nil && f.tail.Unfinished() && !abandoned {
+			f.checkHolder(ctx, now)
+		}
+		if f.running {
+			turns = append(turns, runningTurn{f.threadID, f.holderPID, f.tail, f.ancestors})
+		}
+	}
+	sortTurns(turns)
+	return turns
+}
+
+func (s *stream) scheduleCheck(checked, running bool) {
+	interval := s.tracker.recheck
+	if !running {
+		interval *= idleRechecks
+	}
+	if next := time.Now().Add(interval); checked || next.Before(s.checkAt) {
+		s.checkAt = next
+	}
+}
+
+// nextPass is when to look again if nothing wakes us.
+func (s *stream) nextPass() time.Time {
+	next := s.checkAt
+	for _, f := range s.followers {
+		for _, due := range []time.Time{f.resumeAt, f.lookUpAt} {
+			if !due.IsZero() && due.Before(next) {
+				next = due
+			}
+		}
+	}
+	return next
+}
+
+// findThreads follows every thread in which a turn may start or may have started, and
+// watches for more. A new thread's rollout appears in today's folder, and an old thread
+// gets a lock file, or has a stale one that Codex will reuse. The top of the list makes up
+// for lost file events, and for a Codex that takes no locks.
+func (s *stream) findThreads(ctx context.Context) {
+	home := s.tracker.home
+	today := dayFolder(time.Now())
+	wanted := map[string]bool{}
+	for _, folder := range []string{home.Path(today), home.Path(store.LocksDir)} {
+		wanted[s.watchFolder(folder)] = true
+	}
+
+	s.locked = map[string]bool{}
+	for id := range live.OpenLocks(s.tracker.proc, home.Path(store.LocksDir)).Threads() {
+		s.locked[id] = true
+		s.followThread(ctx, id)
+	}
+	s.followRecent(ctx)
+	for file, f := range s.followers {
+		if s.locked[f.threadID] || f.running || f.stale {
+			wanted[home.Path(file)] = true
+		}
+	}
+	s.setWatches(wanted)
+}
+
+func (s *stream) followRecent(ctx context.Context) {
+	// Codex writes a thread's row a moment after the time that it puts there.
+	since, now := s.listedUpTo.Add(-reportDelay), time.Now()
+	for thread, err := range s.tracker.list.All(ctx, threads.Query{Expected: recentThreads}) {
+		if err != nil {
+			return
+		}
+		if time.UnixMilli(thread.RecencyMs).Before(since) {
+			break
+		}
+		s.follow(thread.File)
+	}
+	s.listedUpTo = now
+}
+
+// findWriters follows the threads that a Codex which takes no locks has open.
+func (s *stream) findWriters(ctx context.Context) {
+	for id := range s.tracker.Snapshot().loadWriters() {
+		s.followThread(ctx, id)
+	}
+}
+
+func (s *stream) followThread(ctx context.Context, id string) {
+	s.follow(s.tracker.rolloutOf(ctx, id))
+}
+
+// follow has the next pass read a file, which may be "" for none.
+func (s *stream) follow(file string) {
+	id, _, ok := store.ParseRolloutName(file)
+	if !ok {
+		return
+	}
+	if s.followers[file] == nil {
+		// If the clock was set back since we began, what happens now has an earlier time.
+		since := s.began.Round(0)
+		if moved := time.Now().Round(0).Add(-time.Since(s.began)); since.Sub(moved) > time.Second {
+			since = moved
+		}
+		s.followers[file] = &follower{tracker: s.tracker, threadID: id, file: file, since: since.Add(-time.Millisecond)}
+	}
+	s.followers[file].stale = true
+}
+
+func (s *stream) fileOf(path string) string {
+	file, _ := filepath.Rel(s.tracker.home.Dir, path) // every watched path is inside the home
+	return store.PlainName(filepath.ToSlash(file))
+}
+
+func (s *stream) addWatch(path string) {
+	if s.watches[path] == nil {
+		s.watches[path] = s.tracker.watcher.watch(path, s.noteChange)
+	}
+}
+
+func (s *stream) setWatches(wanted map[string]bool) {
+	for path := range wanted {
+		s.addWatch(path)
+	}
+	for path, stop := range s.watches {
+		if !wanted[path] {
+			stop()
+			delete(s.watches, path)
+		}
+	}
+}
+
+// watchFolder watches a folder or, until Codex has made it, the nearest above it, and
+// returns which.
+func (s *stream) watchFolder(folder string) (watched string) {
+	// Codex makes several levels at once, so more may be there once the watch is.
+	for nearest := nearestFolder(folder); nearest != watched; nearest = nearestFolder(folder) {
+		s.addWatch(nearest)
+		watched = nearest
+	}
+	return watched
+}
+
+func nearestFolder(path string) string {
+	for {
+		parent := filepath.Dir(path)
+		if _, err := os.Stat(path); err == nil || parent == path {
+			return path
+		}
+		path = parent
+	}
+}
