@@ -53,9 +53,10 @@ func (m *Model) Release(ctx context.Context) error {
 
 type modelRequest struct {
 	Input []struct {
-		Type    string     `json:"type"`
-		Role    string     `json:"role"`
-		Content []textPart `json:"content"`
+		Type    string         `json:"type"`
+		Role    string         `json:"role"`
+		Content []textPart     `json:"content"`
+		Output  jsontext.Value `json:"output"`
 	} `json:"input"`
 	Text struct {
 		Format struct {
@@ -75,8 +76,10 @@ func (m *Model) steps(request modelRequest) []Step {
 		return []Step{Fail("The mock model writes no titles.")}
 	}
 	prompt, answered := "", 0
+	var outputs []jsontext.Value
 	for _, item := range request.Input {
 		if strings.HasSuffix(item.Type, "_output") {
+			outputs = append(outputs, item.Output)
 			answered++
 		}
 		for _, part := range item.Content {
@@ -86,7 +89,7 @@ func (m *Model) steps(request modelRequest) []Step {
 		}
 	}
 	if script, ok := m.scripts.Load(prompt); ok {
-		return due(script.([]Step), answered)
+		return withLastID(due(script.([]Step), answered), outputs)
 	}
 	return due(obey(prompt), answered)
 }

@@ -2,6 +2,7 @@ package catalog_test
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/store/rawjson"
 	"codex-node/store/storetest"
 	"codex-node/store/text"
 )
@@ -142,7 +144,8 @@ func (c *client) wantGoldenTurns(r storetest.Recording, id string, limit int) {
 	same(c.t, "turns of "+id, comparable(c.t, want, newerMembers(r)...), comparable(c.t, got, newerMembers(r)...))
 }
 
-// wantGoldenItems checks that the transcript has Codex's items in Codex's order.
+// wantGoldenItems checks that the transcript has each of Codex's items once, and the
+// messages in Codex's order. A call stands where it began, and not where Codex lists it.
 func (c *client) wantGoldenItems(r storetest.Recording, id string, limit int) {
 	c.t.Helper()
 	var want, got []jsontext.Value
@@ -171,6 +174,8 @@ func (c *client) wantGoldenItems(r storetest.Recording, id string, limit int) {
 		}
 	}
 	same(c.t, "turn endings without a mark in "+id, 0, endings)
+	sortCalls(c.t, r, want)
+	sortCalls(c.t, r, got)
 	for i := range min(len(want), len(got)) {
 		if len(want[i]) > 32<<10 {
 			same(c.t, "a long item is shortened", true, strings.Contains(string(got[i]), "left out]"))
@@ -178,6 +183,17 @@ func (c *client) wantGoldenItems(r storetest.Recording, id string, limit int) {
 		}
 	}
 	same(c.t, "items of "+id, comparable(c.t, want, newerMembers(r)...), comparable(c.t, got, newerMembers(r)...))
+}
+
+// sortCalls sorts items by id and content, except that messages and hook prompts keep their order.
+func sortCalls(t testing.TB, r storetest.Recording, items []jsontext.Value) {
+	keys := map[string]string{}
+	for _, item := range items {
+		if kind := rawjson.Value(item).Get("type").Text(); !strings.HasSuffix(kind, "Message") && kind != "hookPrompt" {
+			keys[string(item)] = fmt.Sprint(rawjson.Value(item).Get("id").Text(), " ", comparable(t, item, newerMembers(r)...))
+		}
+	}
+	slices.SortStableFunc(items, func(a, b jsontext.Value) int { return strings.Compare(keys[string(a)], keys[string(b)]) })
 }
 
 func TestRecordedHomesGiveCodexsAnswers(t *testing.T) {

@@ -77,7 +77,7 @@ func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (Transcrip
 				page.NextCursor = scope.encodePlace(entry.Place)
 				break
 			}
-			if entry.Item != nil && entry.Item.Listed() {
+			if entry.Item != nil && entry.Item.IsCodexItem() {
 				lastListedID = page.Items[len(page.Items)-1].ID
 			}
 		}
@@ -97,6 +97,12 @@ func (p *TranscriptPage) add(ctx context.Context, h *history.History, entry hist
 	}
 	item := TranscriptItem{Entry: render.Item(content)}
 	item.ID = cutID(item.ID)
+	if entry.Whole != nil { // the text has only its first part
+		content, err = h.ReadItem(ctx, *entry.Whole)
+		if err != nil {
+			return false, err
+		}
+	}
 	item.Raw, _ = rawjson.Fit(content, maxRawBytes)
 
 	size := itemOverhead + escapedTextSize(item.ID) + escapedTextSize(item.Text) + escapedSize(item.Raw)

@@ -46,7 +46,8 @@ type recordedItem struct {
 }
 
 func (item recordedItem) facts() []string {
-	facts := append([]string{item.Text, text.Plain(item.Command), item.Server, item.Path, item.Review}, item.Summary...)
+	// Later parts of reasoning can follow a call, as items of their own.
+	facts := append([]string{item.Text, text.Plain(item.Command), item.Server, item.Path, item.Review}, item.Summary[:min(len(item.Summary), 1)]...)
 	for _, change := range item.Changes {
 		facts = append(facts, change.Path)
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
+	"strings"
 
 	"codex-node/store/rawjson"
 	"codex-node/store/rollout"
@@ -37,7 +39,7 @@ func (h *History) PlaceOf(turn rollout.Turn) Place {
 
 // Find returns what a place from an earlier read has become, or ErrStale.
 func (h *History) Find(ctx context.Context, place Place) (Place, error) {
-	if place.Paginated == h.paginated {
+	if place.Paginated == h.paginated && !h.renumbered(place) {
 		return place, nil
 	}
 	for turn := range h.Turns(h.Newest()) {
@@ -48,22 +50,38 @@ func (h *History) Find(ctx context.Context, place Place) (Place, error) {
 	return Place{}, ErrStale
 }
 
+// renumbered reports whether the turn of a place has another ordinal now. In a damaged
+// rollout the ordinals that we give depend on how much of the file has been indexed.
+func (h *History) renumbered(place Place) bool {
+	if !h.paginated || place.TurnID == "" {
+		return false
+	}
+	isMeant := func(turn *rollout.Turn) bool { return strings.HasPrefix(turn.ID, place.TurnID) } // a cursor cuts a long id
+	if n := h.countUpTo(place.Turn); n > 0 && h.turns[n-1].Ordinal == place.Turn && isMeant(h.turns[n-1]) {
+		return false
+	}
+	return slices.ContainsFunc(h.turns, func(turn *rollout.Turn) bool { return turn.ID == place.TurnID })
+}
+
 func (h *History) findInTurn(ctx context.Context, turn rollout.Turn, old Place) (Place, error) {
 	place := h.PlaceOf(turn)
 	place.PastEnding = old.PastEnding
 	if old.AfterItemID == "" {
 		return place, nil
 	}
-	for _, item := range turn.Items {
-		if !item.Listed() {
+	for entry := range h.Transcript(h.PlaceOf(turn)) {
+		if entry.Place.Turn != turn.Ordinal {
+			break
+		}
+		if entry.Item == nil || !entry.Item.IsCodexItem() {
 			continue
 		}
-		content, err := h.ReadItem(ctx, item)
+		content, err := h.ReadItem(ctx, *entry.Item)
 		if err != nil {
 			return Place{}, err
 		}
 		if rawjson.Value(content).Get("id").Is(old.AfterItemID) {
-			place.Item = item.Ordinal - 1
+			place.Item = entry.Item.Ordinal - 1
 			return place, nil
 		}
 	}

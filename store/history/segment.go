@@ -68,12 +68,12 @@ func join(segments []segment) (turns, unstarted []*rollout.Turn) {
 	}
 	byID := map[string]*rollout.Turn{}
 	add := func(turn rollout.Turn, end int64) {
-		items := itemsBetween(turn.Items, 0, end)
+		items := rollout.WithoutLateResults(itemsBetween(turn.Items, 0, end), end)
 		if turn.Ordinal >= end {
 			turn = rollout.Turn{ID: turn.ID} // a review's items come before its start
 		}
 		if earlier := byID[turn.ID]; earlier != nil {
-			items = slices.Concat(earlier.Items, items)
+			items = rollout.JoinItems(earlier.Items, items)
 			if !started(&turn) {
 				turn = *earlier
 			}

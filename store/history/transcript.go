@@ -13,36 +13,40 @@ import (
 type Entry struct {
 	// Place starts with this entry.
 	Place Place
-	Turn  rollout.Turn
-	Item  *rollout.Item
+	// Turn is the last one that began before the entry. It has no ID if none did.
+	Turn rollout.Turn
+	Item *rollout.Item
+	// Whole is Codex's item if Item is only its first part, and else nil: see
+	// [rollout.Item.FirstPart].
+	Whole *rollout.Item
+	// Commands is how many commands come between the start of Turn and this entry.
+	Commands int
 }
 
 // Transcript yields the items from a place on, newest first, with each turn's
-// ending before its items. It has the calls that Codex leaves out of a legacy
-// thread. In a paginated one it keeps the order of the records, as Codex does, so
-// a command that outlived its turn stands among the items of a later one.
+// ending before its items. It has the calls and goals that Codex leaves out. In both
+// history modes each thing stands where it began, even if it ended in a later turn.
 func (h *History) Transcript(from Place) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		displaced := h.displacedItems()
-		visit := func(turn rollout.Turn, end int64) bool {
-			place := h.PlaceOf(turn)
+		visit := func(turn rollout.Turn, place Place, end int64) bool {
 			if place.Turn == from.Turn {
 				place = from
 			}
-			own := turn.Items
-			if h.paginated {
-				own = itemsBetween(own, turn.Ordinal, end)
-			}
+			own := itemsBetween(turn.Items, turn.Ordinal, end)
 			return yieldTurn(turn, place, own, itemsBetween(displaced, turn.Ordinal, end), yield)
 		}
 		for i, turn := range slices.Backward(h.turns[:h.countUpTo(from.Turn)]) {
-			if !visit(h.withStatus(turn), h.startOf(i+1)) {
+			if !visit(h.withStatus(turn), h.PlaceOf(*turn), h.startOf(i+1)) {
 				return
 			}
 		}
 		h.exhausted = true
-		// Items can also come before the first turn's start.
-		visit(rollout.Turn{Status: rollout.Completed}, h.startOf(0))
+		// Items can also come before the first turn's start, and have no ending.
+		none := rollout.Turn{Status: rollout.Completed}
+		place := h.PlaceOf(none)
+		place.PastEnding = true
+		visit(none, place, h.startOf(0))
 	}
 }
 
@@ -54,19 +58,24 @@ func (h *History) startOf(i int) int64 {
 	return math.MaxInt64
 }
 
-// displacedItems returns the items of a paginated thread that were not recorded
-// between the start of their own turn and that of the next, in order.
+// displacedItems returns the items that were not recorded between the start of their
+// own turn and that of the next, in order. They are goals, and the items of reviews.
 func (h *History) displacedItems() []rollout.Item {
-	if !h.paginated {
-		return nil
-	}
 	var displaced []rollout.Item
 	for _, turn := range h.unstarted {
 		displaced = append(displaced, turn.Items...)
 	}
 	for i, turn := range h.turns {
-		displaced = append(displaced, turn.Items[:countBefore(turn.Items, turn.Ordinal)]...)
-		displaced = append(displaced, turn.Items[countBefore(turn.Items, h.startOf(i+1)):]...)
+		items, end := turn.Items, h.startOf(i+1)
+		if len(items) == 0 {
+			continue
+		}
+		if items[0].Ordinal < turn.Ordinal {
+			displaced = append(displaced, items[:countBefore(items, turn.Ordinal)]...)
+		}
+		if items[len(items)-1].Ordinal >= end {
+			displaced = append(displaced, items[countBefore(items, end):]...)
+		}
 	}
 	slices.SortFunc(displaced, compareItems)
 	return displaced
@@ -86,14 +95,34 @@ func yieldTurn(turn rollout.Turn, place Place, own, others []rollout.Item, yield
 		items = items[:countBefore(items, place.Item+1)]
 	}
 	beforeEnding := 0
-	if len(own) > 0 {
-		beforeEnding = countBefore(items, own[len(own)-1].Ordinal+1)
+	for _, last := range slices.Backward(own) {
+		if last.InTranscript() {
+			beforeEnding = countBefore(items, last.Ordinal+1)
+			break
+		}
+	}
+	commands := 0
+	for i := range items {
+		if items[i].Command && items[i].InTranscript() {
+			commands++
+		}
 	}
 
 	yieldItems := func(items []rollout.Item) bool {
-		for i, item := range slices.Backward(items) {
+		for _, item := range slices.Backward(items) {
+			if !item.InTranscript() {
+				continue
+			}
+			if item.Command {
+				commands--
+			}
 			place.Item = item.Ordinal
-			if item.InTranscript() && !yield(Entry{Place: place, Turn: turn, Item: &items[i]}) {
+			part, split := item.FirstPart()
+			entry := Entry{Place: place, Turn: turn, Item: &part, Commands: commands}
+			if split {
+				entry.Whole = new(item)
+			}
+			if !yield(entry) {
 				return false
 			}
 			place.Item--
@@ -103,7 +132,7 @@ func yieldTurn(turn rollout.Turn, place Place, own, others []rollout.Item, yield
 	if !yieldItems(items[beforeEnding:]) {
 		return false
 	}
-	if !place.PastEnding && !yield(Entry{Place: place, Turn: turn}) {
+	if !place.PastEnding && !yield(Entry{Place: place, Turn: turn, Commands: commands}) {
 		return false
 	}
 	place.PastEnding = true

@@ -75,7 +75,7 @@ func TestAddedItems(t *testing.T) {
 		},
 		"a declined command": {
 			call("c", "exec_command", `{"cmd":"ls -l"}`) + output("c", "exec command rejected by user"),
-			`{` + ls + `,"status":"declined","aggregatedOutput":"exec command rejected by user"}`,
+			`{` + ls + `,"status":"declined"}`,
 		},
 		"calls in parallel": {
 			call("c", "exec_command", `{"cmd":"ls -l"}`) + call("d", "exec_command", `{"cmd":"ls -l"}`) + output("d", "2") + output("c", "1"),
@@ -104,12 +104,12 @@ func TestAddedItems(t *testing.T) {
 				call("p", "write_stdin", `{"session_id":7,"chars":""}`) + output("p", running("b")) +
 				call("w", "write_stdin", `{"session_id":7,"chars":"y\n"}`) + output("w", running("c")) +
 				call("q", "write_stdin", `{"session_id":7}`) + output("q", exited(0, "d")),
-			`{` + ls + `,"status":"completed","durationMs":2000,"aggregatedOutput":"ab"},
-			{"type":"commandExecution","command":"write_stdin 7 \"y\\n\"","status":"completed","exitCode":0,"durationMs":1500,"aggregatedOutput":"cd"}`,
+			`{` + ls + `,"status":"completed","exitCode":0,"durationMs":3500,"aggregatedOutput":"abcd"},
+			{"type":"commandExecution","command":"write_stdin \"y\\n\"","status":"completed"}`,
 		},
-		"a poll of a command from an earlier turn": {
+		"a poll of an unknown command": {
 			call("p", "write_stdin", `{"session_id":7}`) + output("p", exited(0, "d")),
-			`{"type":"commandExecution","command":"write_stdin 7","status":"completed","exitCode":0,"durationMs":500,"aggregatedOutput":"d"}`,
+			`{"type":"commandExecution","command":"write_stdin","status":"completed","exitCode":0,"durationMs":500,"aggregatedOutput":"d"}`,
 		},
 
 		"a patch": {patchCall("c") + output("c", "Success."), `{"type":"fileChange",` + sampleChanges + `,"status":"completed"}`},
@@ -139,8 +139,9 @@ func TestAddedItems(t *testing.T) {
 			"result":{"content":[{"type":"text","text":"notes"}]}}`,
 		},
 		"a plan": {
-			call("c", "update_plan", `{"explanation":"Why","plan":[{"step":"a","status":"completed"},{"step":"b\nc","status":"in_progress"}]}`),
-			`{"type":"plan","text":"Why\n\n- [x] a\n- [ ] b c (in progress)"}`,
+			call("c", "update_plan", `{"explanation":"Why","plan":[{"step":"a","status":"completed"},{"step":"b\nc","status":"in_progress"}]}`) +
+				output("c", "Plan updated"),
+			`{"type":"checklist","explanation":"Why","steps":[{"step":"a","status":"completed"},{"step":"b\nc","status":"inProgress"}],"status":"completed"}`,
 		},
 		"images": {
 			call("c", "view_image", `{"path":"/w/a.png"}`) + response("image_generation_call", `"id":"g","status":"completed","result":"AA=="`),
@@ -171,16 +172,17 @@ func TestAddedItems(t *testing.T) {
 
 func TestAddedItemsStandInPlaceAndMoveNothing(t *testing.T) {
 	first := meta() + user("a") + thought("x")
-	second := first + call("c", "exec_command", `{"cmd":"ls"}`) + thought("y") + agent("b") + event("turn_aborted", `"reason":"interrupted"`)
+	called := first + call("c", "exec_command", `{"cmd":"ls"}`)
+	second := called + thought("y") + agent("b") + event("turn_aborted", `"reason":"interrupted"`)
 	path := write(t, second+call("d", "exec_command", `{"cmd":"pwd"}`)+user("next")+output("c", "late"))
 
 	wantOutline(t, NewCache(), path, "rollout-1 interrupted item-1 item-2 item-3; rollout-8 completed item-4")
 	turns := read(t, NewCache(), path, transcriptView)
-	want := fmt.Sprintf("rollout-1 interrupted item-1 item-2 added-%d item-3 added-%d; rollout-8 completed item-4", len(first), len(second))
+	want := fmt.Sprintf("rollout-1 interrupted item-1 item-2 added-%d added-%d item-3 added-%d; rollout-8 completed item-4", len(first), len(called), len(second))
 	if got := outline(turns); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	for at, part := range map[int]jsontext.Value{1: []byte(`["x","y"]`), 2: []byte(`"late"`)} {
+	for at, part := range map[int]jsontext.Value{1: []byte(`["x","y"]`), 2: []byte(`"late"`), 3: []byte(`["y"]`)} {
 		if got := turns[0].Items[at].JSON; !strings.Contains(string(got), string(part)) {
 			t.Errorf("%s lacks %s", got, part)
 		}

@@ -32,17 +32,20 @@ type cachedRecord struct {
 	line   []byte
 }
 
-// readCached returns a record of an item in the given state.
-func (r *Reader) readCached(span lines.Span, state itemState) ([]byte, error) {
-	cache := &r.snapshot.cached.listed
-	if state == added {
-		cache = &r.snapshot.cached.added
+// readCached returns a record of a listed item, or else of an added one.
+func (r *Reader) readCached(span lines.Span, isListed bool) ([]byte, error) {
+	cache, other := &r.snapshot.cached.listed, &r.snapshot.cached.added
+	if !isListed {
+		cache, other = other, cache
 	}
-	if line := findRecord(*cache.Load(), span.Offset); line != nil {
-		return line, nil
+	// A call shares the records of Codex's item for it, so either list may have them.
+	for _, records := range [...][]cachedRecord{*cache.Load(), *other.Load()} {
+		if line := findRecord(records, span.Offset); line != nil {
+			return line, nil
+		}
 	}
 	var records []cachedRecord
-	for _, neighbour := range r.spansAround(span, state) {
+	for _, neighbour := range r.spansAround(span, isListed) {
 		line, err := readSpan(r.text, neighbour, neighbour.Size)
 		if err != nil {
 			return nil, err
@@ -65,9 +68,12 @@ func findRecord(records []cachedRecord, offset int64) []byte {
 
 // spansAround returns wanted and as many of its neighbours as can be cached. Most
 // are older ones, since threads are read from the newest turn back.
-func (r *Reader) spansAround(wanted lines.Span, state itemState) []lines.Span {
-	spans := r.snapshot.cacheableSpans(state)
-	at, _ := slices.BinarySearchFunc(spans, wanted, compareSpans)
+func (r *Reader) spansAround(wanted lines.Span, isListed bool) []lines.Span {
+	spans := r.snapshot.cacheableSpans(isListed)
+	at, found := slices.BinarySearchFunc(spans, wanted, compareSpans)
+	if !found { // a fork needs the output of a call that has Codex's item only later
+		spans = slices.Insert(spans, at, wanted)
+	}
 	start, end, size := at, at+1, wanted.Size
 	for end < len(spans) && size+spans[end].Size <= recordCacheSize/4 {
 		size += spans[end].Size
@@ -85,19 +91,20 @@ func (r *Reader) spansAround(wanted lines.Span, state itemState) []lines.Span {
 	return spans[start:end]
 }
 
-// cacheableSpans returns where the records of the items in a state lie, in order.
-func (s *snapshot) cacheableSpans(state itemState) []lines.Span {
+// cacheableSpans returns where the records of the listed or the added items lie, in order.
+func (s *snapshot) cacheableSpans(isListed bool) []lines.Span {
 	var spans []lines.Span
 	for _, t := range slices.Concat(s.turns, s.unstarted) {
 		for _, it := range t.Items {
-			if it.state == state {
+			hidden := !it.Listed() && !it.InTranscript()
+			if it.Listed() == isListed && !hidden {
 				spans = it.appendSpans(spans)
 			}
 		}
 	}
 	spans = slices.DeleteFunc(spans, func(span lines.Span) bool { return span.Size > maxCachedRecord })
 	slices.SortFunc(spans, compareSpans)
-	return spans
+	return slices.Compact(spans) // items can share a record
 }
 
 func compareSpans(a, b lines.Span) int { return cmp.Compare(a.Offset, b.Offset) }

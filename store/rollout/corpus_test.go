@@ -124,7 +124,7 @@ func (r recording) lineage(t *testing.T, path string, end int64) []fullTurn {
 	}
 	h := open(t, NewCache(), path)
 	defer h.Close()
-	for _, own := range turnsOf(t, h, func(it Item) bool { return it.Ordinal < end }) {
+	for _, own := range turnsOf(t, h, func(it Item) bool { return it.Listed() && it.Ordinal < end }) {
 		if own.Ordinal >= end {
 			break
 		}
@@ -237,7 +237,12 @@ func TestTranscriptsOnlyAddToCodexsItems(t *testing.T) {
 					return strings.HasPrefix(item.ID, "added-")
 				})
 			}
-			if got, want := outline(transcript), outline(read(t, cache, path, codexView)); got != want {
+			// A call stands where it began, and Codex lists it where it ended.
+			answer := read(t, cache, path, codexView)
+			for _, turn := range slices.Concat(transcript, answer) {
+				slices.SortFunc(turn.Items, func(a, b fullItem) int { return strings.Compare(a.ID, b.ID) })
+			}
+			if got, want := outline(transcript), outline(answer); got != want {
 				t.Errorf("%s:\ngot  %s\nwant %s", path, got, want)
 			}
 		}

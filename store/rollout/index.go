@@ -7,12 +7,13 @@ import (
 	"slices"
 
 	"codex-node/store/rollout/internal/lines"
+	"codex-node/store/rollout/internal/record"
 	"codex-node/store/stamp"
 )
 
 const (
 	// These are about the bytes of memory that an index takes for each such thing.
-	turnMemory, itemMemory, laterRecordMemory = 320, 64, 24
+	turnMemory, itemMemory, laterRecordMemory = 368, 64, 48
 	// maxIndexMemory is the most bytes that one index may take. It is enough for
 	// over three million items; the largest real threads have under a tenth of that.
 	maxIndexMemory = 256 << 20
@@ -43,18 +44,23 @@ type index struct {
 	// unterminated says that the last line was indexed without its line feed.
 	unterminated bool
 
-	turns  []*indexedTurn // nil where a paginated turn was moved to the end
+	// turns begins with one that stands for no turn, and holds the items that are outside
+	// all of them. It has nil where a paginated turn was moved to the end.
+	turns  []*indexedTurn
 	byID   map[string]int // the position of the oldest turn with each id
 	memory int64          // bytes
+	// current is the position of the turn that started last.
+	current int
 
 	legacy      legacyState
 	lastOrdinal int64  // of a paginated rollout
 	lastTurnID  string // that a record of a paginated rollout named
 	// renumbered says that a record's ordinal was missing or out of order.
 	renumbered bool
-	// running maps the key of a command's session, or of a call that polls it, to the
-	// command's position in the last turn.
-	running map[uint64]int
+	// doubtful is the ordinal of the last record that may belong to a call from before
+	// start. A partial index cannot tell how the turns up to there are to be shown.
+	doubtful int64
+	calls    callState
 
 	// snapshot is nil unless all of source has been read.
 	snapshot *snapshot
@@ -62,6 +68,9 @@ type index struct {
 	// and so is copied before it is changed.
 	generation int
 }
+
+// outside is the position in an index of the turn that stands for no turn.
+const outside = 0
 
 type indexedTurn struct {
 	Turn
@@ -131,7 +140,9 @@ func newIndex(ctx context.Context, file *lines.File, start int64) (*index, error
 		paginated:   mode == paginatedMode,
 		modeGuessed: mode == "",
 		bare:        header.Bare,
+		turns:       []*indexedTurn{outside: {unstarted: true}},
 		byID:        make(map[string]int),
+		calls:       callState{sessions: make(map[uint64]position), polls: make(map[uint64]position)},
 	}
 	if x.paginated && header.Base != nil {
 		x.base, x.lastOrdinal = header.Base, max(header.Base.EndOrdinal, 0)
@@ -171,6 +182,7 @@ func (x *index) takeSnapshot() {
 	for i, t := range x.turns {
 		switch {
 		case t == nil:
+		case i == outside && len(t.Items) == 0:
 		case t.unstarted || i < firstWhole:
 			s.unstarted = append(s.unstarted, &t.Turn)
 		default:
@@ -195,7 +207,7 @@ func (x *index) firstWholeTurn() int {
 		if t == nil || t.unstarted {
 			continue
 		}
-		if !t.fromStart {
+		if !t.fromStart || t.Ordinal <= x.doubtful {
 			break
 		}
 		first = i
@@ -227,7 +239,7 @@ func (x *index) edit(i int) *indexedTurn {
 
 // appendItem adds an item to the end of t. info describes its first record.
 func (x *index) appendItem(t *indexedTurn, info *recordInfo, it Item) {
-	it.Ordinal, it.first, it.kind, it.Message = info.ordinal, info.span, info.kind, info.message
+	it.Ordinal, it.first, it.kind, it.Traits = info.ordinal, info.span, info.kind, info.traits
 	at := len(t.Items)
 	t.Items = append(t.Items, it)
 	x.memory += itemMemory
@@ -247,20 +259,35 @@ func (x *index) appendItem(t *indexedTurn, info *recordInfo, it Item) {
 }
 
 // appendRecord adds a later record to an item.
-func (x *index) appendRecord(it *Item, info *recordInfo) {
-	it.later = &laterRecord{span: info.span, previous: it.later}
+func (x *index) appendRecord(it *Item, info *recordInfo, role recordRole) {
+	it.later = &laterRecord{span: info.span, ordinal: info.ordinal, role: role, previous: it.later}
 	x.memory += laterRecordMemory
 }
 
 // putItem makes a record the new state of the item with its key, or else a new item.
-func (x *index) putItem(t *indexedTurn, info *recordInfo, it Item) {
+// It returns the item's position.
+func (x *index) putItem(t *indexedTurn, info *recordInfo, it Item) int {
 	at, found := t.find(it.key)
 	if !found {
 		x.appendItem(t, info, it)
-		return
+		return len(t.Items) - 1
 	}
-	t.Items[at].kind, t.Items[at].Message = info.kind, info.message
-	x.appendRecord(&t.Items[at], info)
+	t.Items[at].kind, t.Items[at].Traits = info.kind, info.traits
+	if info.reasoning {
+		x.continueReasoning(t, at, info)
+	} else {
+		x.appendRecord(&t.Items[at], info, plainRecord)
+	}
+	return at
+}
+
+// noteTime makes a record the last one so far of the current turn.
+func (x *index) noteTime(info *recordInfo) {
+	// A goal can be set long after a crash, and the ending that a migration gives to an
+	// old turn has the time at which the next one began.
+	if info.kind != record.GoalUpdated && info.kind != record.TurnComplete && !info.time.IsZero() {
+		x.edit(x.current).LastAt = info.time
+	}
 }
 
 // find returns the position of the item with the given key. Where ids repeat,
@@ -277,7 +304,7 @@ func (t *indexedTurn) find(key uint64) (at int, found bool) {
 		if t.Items[i].key != key {
 			continue
 		}
-		if t.Items[i].state == listed {
+		if t.Items[i].Listed() {
 			return i, true
 		}
 		at, found = i, true
@@ -287,7 +314,7 @@ func (t *indexedTurn) find(key uint64) (at int, found bool) {
 
 func (t *indexedTurn) noteKey(at int) {
 	it := &t.Items[at]
-	if _, taken := t.byKey[it.key]; !taken || it.state != listed {
+	if _, taken := t.byKey[it.key]; !taken || !it.Listed() {
 		t.byKey[it.key] = int32(at)
 	}
 }

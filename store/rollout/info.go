@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"hash/maphash"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -24,6 +25,7 @@ type recordInfo struct {
 	span    lines.Span
 	line    int64
 	ordinal int64
+	time    time.Time
 
 	turnID    string
 	hasTurnID bool
@@ -37,14 +39,16 @@ type recordInfo struct {
 	// addedKey is the key of the added item that this record starts, continues or
 	// makes a duplicate.
 	addedKey uint64
-	// session is the key of the running command that a call or its output names.
+	// session is the key of the running command or script that a call or its output names.
 	session uint64
 	// added marks a record that only transcripts show.
-	added bool
-	// message marks something that the user or the agent said.
-	message bool
-	// poll marks a call that only waits for more of a running command's output.
+	added  bool
+	traits Traits
+	// poll marks a call that only waits for more of a running command's or script's output.
 	poll bool
+	// script marks the call that starts a script, and byUser a command that the user ran.
+	script, byUser bool
+	reasoning      bool
 	// bare marks a line with no envelope.
 	bare bool
 }
@@ -63,7 +67,10 @@ func readInfo(scanner *lines.Scanner, parser *record.Parser, paginated bool) (in
 	}
 	var r record.Record
 	if len(head) > skimSize {
-		r, skimmed = skim(parser, kind, head[:skimSize], paginated)
+		r, skimmed = skim(parser, kind, head[:skimSize])
+		if skimmed && paginated {
+			_, skimmed = r.Ordinal()
+		}
 	}
 	if !skimmed {
 		line, _ := scanner.Line()
@@ -73,10 +80,18 @@ func readInfo(scanner *lines.Scanner, parser *record.Parser, paginated bool) (in
 			return recordInfo{}, false
 		}
 	}
-	if paginated {
-		return paginatedInfo(r), skimmed
+	switch {
+	case isAdded(r):
+		info = addedInfo(r)
+	case paginated:
+		info = paginatedInfo(r)
+	default:
+		info = legacyInfo(r)
 	}
-	return legacyInfo(r), skimmed
+	if paginated {
+		info.ordinal, _ = r.Ordinal()
+	}
+	return info, skimmed
 }
 
 // peek returns the kind of the scanner's current line, and its beginning.
@@ -91,14 +106,15 @@ func peek(scanner *lines.Scanner) (record.Kind, []byte) {
 }
 
 func matters(kind record.Kind, head []byte, paginated bool) bool {
-	if paginated {
-		return kind == record.ItemCompleted || startsOrEnds(kind)
-	}
-	switch kind {
-	case record.Other, record.SessionMeta, record.GoalUpdated:
+	switch {
+	case kind == record.Other, kind == record.SessionMeta:
 		return false
-	case record.Message:
-		return bytes.Contains(head, []byte("hook_run_id")) || bytes.Contains(head, []byte("user_shell_command"))
+	case kind == record.Message && bytes.Contains(head, []byte("user_shell_command")):
+		return true
+	case kind == record.Message:
+		return !paginated && bytes.Contains(head, []byte("hook_run_id"))
+	case paginated:
+		return kind == record.ItemCompleted || startsOrEnds(kind) || kind.Unlisted()
 	default:
 		return true
 	}
@@ -109,7 +125,7 @@ func startsOrEnds(kind record.Kind) bool {
 }
 
 // skim returns the beginning of a record, and whether that is all the index needs.
-func skim(parser *record.Parser, kind record.Kind, head []byte, paginated bool) (r record.Record, enough bool) {
+func skim(parser *record.Parser, kind record.Kind, head []byte) (r record.Record, enough bool) {
 	switch kind {
 	case record.Compacted:
 		r = parser.Skim(kind, head)
@@ -123,11 +139,11 @@ func skim(parser *record.Parser, kind record.Kind, head []byte, paginated bool) 
 	case record.ItemCompleted:
 		r = parser.Skim(kind, head)
 		carried := r.Get("item").Object()
-		_, hasOrdinal := r.Ordinal()
-		if paginated && !hasOrdinal {
+		if !carried.Get("type").Is("CommandExecution") {
 			return r, false
 		}
-		return r, carried.Get("type").Is("CommandExecution") && carried.Get("id").IsString() && r.Get("turn_id").IsString()
+		hasSource := carried.Get("source").IsString() || carried.Get("aggregated_output") != nil // which would follow it
+		return r, carried.Get("id").IsString() && hasSource && r.Get("turn_id").IsString()
 	default:
 		return r, false
 	}
@@ -136,7 +152,7 @@ func skim(parser *record.Parser, kind record.Kind, head []byte, paginated bool) 
 // commonInfo returns what the index needs of every record.
 func commonInfo(r record.Record) recordInfo {
 	turnID := r.Get("turn_id")
-	info := recordInfo{kind: r.Kind, turnID: turnID.Text(), hasTurnID: turnID.IsString(), bare: r.Bare}
+	info := recordInfo{kind: r.Kind, time: r.Time(), turnID: turnID.Text(), hasTurnID: turnID.IsString(), bare: r.Bare}
 	if !startsOrEnds(r.Kind) {
 		return info
 	}
@@ -152,6 +168,7 @@ func commonInfo(r record.Record) recordInfo {
 	}
 	info.turn.CompletedAt, info.turn.DurationMs = optionalInt(r.Get("completed_at")), optionalInt(r.Get("duration_ms"))
 	info.turn.Error = jsontext.Value(item.TurnError(r.Get("error")))
+	info.addedKey = addedKeyOf(r.Get("error").Get("message").Bytes()) // an error event may repeat it
 	switch {
 	case r.Kind == record.TurnAborted:
 		info.turn.Status = Interrupted
@@ -178,12 +195,37 @@ func optionalText(v rawjson.Value) *string {
 }
 
 func paginatedInfo(r record.Record) recordInfo {
+	if r.Kind == record.Message { // one that only mentions a command of the user's
+		return recordInfo{}
+	}
 	info := commonInfo(r)
-	info.ordinal, _ = r.Ordinal()
-	if id := r.Get("item").Get("id"); id.IsString() {
+	if r.Kind != record.ItemCompleted {
+		return info
+	}
+	carried := r.Get("item").Object()
+	id := carried.Get("id")
+	if id.IsString() {
 		info.key = keyOf(id.Bytes())
 	}
-	info.message = carriesMessage(r)
+	switch item.TypeOf(carried) {
+	case "UserMessage", "AgentMessage":
+		info.traits.Message = true
+		return info
+	case "Reasoning":
+		info.reasoning = true
+		return info
+	case "HookPrompt", "Plan", "ContextCompaction", "EnteredReviewMode", "ExitedReviewMode":
+		return info
+	case "WebSearch", "web.search":
+		info.addedKey = addedKeyOf(item.SearchAction(carried.Get("action")))
+		return info
+	case "CommandExecution":
+		info.traits.Command, info.byUser = true, carried.Get("source").Is(userSource)
+	case "FileChange":
+		info.traits.Change = true
+	}
+	// Any other item may be the result of a call, and then has the call's id.
+	info.addedKey = addedKeyOf(id.Bytes())
 	return info
 }
 
@@ -196,20 +238,17 @@ func carriesMessage(r record.Record) bool {
 
 func legacyInfo(r record.Record) recordInfo {
 	info := commonInfo(r)
-	info.message = r.Kind == record.UserMessage || r.Kind == record.AgentMessage
+	info.traits.Message = r.Kind == record.UserMessage || r.Kind == record.AgentMessage
+	info.traits.Change = r.Kind == record.PatchEnd
 	var id rawjson.Value
 	counts := true
 	switch r.Kind {
-	case record.TurnComplete, record.TurnAborted:
-		if failure := r.Get("error"); !failure.IsNull() {
-			info.addedKey = addedKeyOf(failure.Get("message").Bytes()) // an error event may repeat it
-		}
 	case record.RolledBack:
 		info.count, _ = r.Get("num_turns").Int()
 	case record.AgentMessage:
 		id, counts = r.Get("moderation").Get("item_id"), r.Get("message").HasText()
 	case record.Reasoning, record.RawReasoning:
-		counts = r.Get("text").HasText()
+		info.reasoning, counts = true, r.Get("text").HasText()
 	case record.PatchEnd, record.MCPEnd:
 		id, info.hasTurnID = r.Get("call_id"), info.turnID != ""
 	case record.WebSearchEnd:
@@ -226,15 +265,7 @@ func legacyInfo(r record.Record) recordInfo {
 	case record.ReviewEntered, record.ReviewExited:
 		id = r.Get("item_id")
 	case record.Message:
-		if !r.Get("role").Is("user") {
-			return recordInfo{}
-		}
-		if item.HookFragments(r.Payload) == nil {
-			return addedInfo(info, r)
-		}
-		id = r.Get("id")
-	case record.Call, record.ShellCall, record.CallOutput, record.WebSearchCall, record.ImageCall, record.CommandEnd, record.Error:
-		return addedInfo(info, r)
+		id, counts = r.Get("id"), r.Get("role").Is("user") && item.HookFragments(r.Payload) != nil
 	default:
 	}
 	if !counts {

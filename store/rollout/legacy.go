@@ -25,8 +25,15 @@ func (x *index) applyLegacy(info *recordInfo) {
 	info.ordinal = info.span.Offset
 	if info.added {
 		x.add(info)
-		return
+	} else {
+		x.applyEvent(info)
 	}
+	if x.legacy.open {
+		x.noteTime(info)
+	}
+}
+
+func (x *index) applyEvent(info *recordInfo) {
 	state := &x.legacy
 	switch info.kind {
 	case record.TurnStarted:
@@ -52,7 +59,7 @@ func (x *index) applyLegacy(info *recordInfo) {
 	case record.Reasoning, record.RawReasoning:
 		info.kind = record.Reasoning
 		if t := x.currentTurn(info); t.listed > 0 && t.Items[t.lastListed].kind == record.Reasoning {
-			x.appendRecord(&t.Items[t.lastListed], info)
+			x.continueReasoning(t, t.lastListed, info)
 		} else {
 			x.appendListed(t, info, x.numberedItem(info))
 		}
@@ -68,8 +75,7 @@ func (x *index) applyLegacy(info *recordInfo) {
 		x.putListed(t, info, it)
 	default:
 		if t := x.turnFor(info); t != nil {
-			x.putListed(t, info, Item{key: info.key})
-			x.markDuplicate(t, info)
+			x.joinCall(t, x.putListed(t, info, Item{key: info.key}), info)
 		}
 	}
 }
@@ -79,10 +85,11 @@ func (x *index) appendListed(t *indexedTurn, info *recordInfo, it Item) {
 	x.legacy.listed++
 }
 
-func (x *index) putListed(t *indexedTurn, info *recordInfo, it Item) {
+func (x *index) putListed(t *indexedTurn, info *recordInfo, it Item) int {
 	before := t.listed
-	x.putItem(t, info, it)
+	at := x.putItem(t, info, it)
 	x.legacy.listed += t.listed - before
+	return at
 }
 
 // numberedItem uses up an item number, even for an item that has an id of its own.
@@ -98,10 +105,10 @@ func (x *index) numberedItem(info *recordInfo) Item {
 func numberedID(number int32) string { return "item-" + strconv.Itoa(int(number)) }
 
 func (x *index) openTurn(info *recordInfo, head Turn) *indexedTurn {
-	head.Ordinal = info.ordinal
+	head.Ordinal, head.FirstAt = info.ordinal, info.time
 	x.legacy.open, x.legacy.explicit, x.legacy.compacted = true, false, false
-	x.running = nil
-	return x.turns[x.appendTurn(&indexedTurn{Turn: head})]
+	x.beginTurn(x.appendTurn(&indexedTurn{Turn: head}))
+	return x.turns[x.current]
 }
 
 // currentTurn returns the open turn, first opening one if need be.
@@ -156,10 +163,11 @@ func (x *index) endTurn(info *recordInfo) {
 	if info.turn.Error != nil {
 		t.Error, t.ErrorRecord = info.turn.Error, info.span
 		x.memory += int64(len(t.Error))
-		x.markDuplicate(t, info)
+		x.hideError(t, info)
 	}
 	t.CompletedAt, t.DurationMs = info.turn.CompletedAt, info.turn.DurationMs
-	if at == last {
+	if at == last && x.legacy.open {
+		x.noteTime(info)
 		x.legacy.open = false
 	}
 }
@@ -167,7 +175,7 @@ func (x *index) endTurn(info *recordInfo) {
 // rollBack drops turns from the end. Codex then numbers on from the count of all
 // the items that are left, so numbers can repeat.
 func (x *index) rollBack(count int64) {
-	kept := int(max(int64(len(x.turns))-count, 0))
+	kept := int(max(int64(len(x.turns))-count, outside+1))
 	for _, t := range x.turns[kept:] {
 		if x.byID[t.ID] >= kept {
 			delete(x.byID, t.ID)
@@ -177,5 +185,5 @@ func (x *index) rollBack(count int64) {
 	clear(x.turns[kept:])
 	x.turns = x.turns[:kept]
 	x.legacy.open, x.legacy.numbered = false, int32(x.legacy.listed)
-	x.running = nil
+	x.beginTurn(kept - 1)
 }

@@ -32,7 +32,14 @@ func (it Item) End() int64 {
 func (it Item) Save(saved []byte) []byte {
 	var few [4]lines.Span
 	spans := it.appendSpans(few[:0])
-	for _, n := range [...]int64{it.Ordinal, int64(it.number), int64(it.kind), int64(it.state), int64(len(spans))} {
+	if it.hasCodexRecord() { // spans then has no other record
+		it.state = listed
+	}
+	var typed int64
+	if it.typed {
+		typed = 1
+	}
+	for _, n := range [...]int64{it.Ordinal, int64(it.number), int64(it.kind), int64(it.state), typed, int64(len(spans))} {
 		saved = binary.AppendUvarint(saved, uint64(n))
 	}
 	for _, span := range slices.Backward(spans) {
@@ -50,7 +57,7 @@ func LoadItem(saved io.ByteReader) (Item, error) {
 		err = cmp.Or(err, readErr)
 		return int64(n)
 	}
-	it := Item{Ordinal: next(), number: int32(next()), kind: record.Kind(next()), state: itemState(next())}
+	it := Item{Ordinal: next(), number: int32(next()), kind: record.Kind(next()), state: itemState(next()), typed: next() == 1}
 	count := next()
 	it.first = lines.Span{Offset: next(), Size: next()}
 	for ; count > 1 && err == nil; count-- {
@@ -105,7 +112,7 @@ func ReadEach(ctx context.Context, path string, items []Item, visit func(Item, j
 }
 
 func (r *Reader) readTurnError(ctx context.Context, it Item) (jsontext.Value, error) {
-	line, err := r.readLine(it.first, shortenedSize, it.state)
+	line, err := r.readLine(it.first, shortenedSize, it.Listed())
 	if err != nil {
 		return nil, changedIfShort(err)
 	}

@@ -60,6 +60,26 @@ func (r *Reader) Unstarted() []*Turn { return r.snapshot.unstarted }
 // fields may be left out. If it would not fit in a page, its long strings are cut
 // and marked.
 func (r *Reader) Read(ctx context.Context, it Item) (jsontext.Value, error) {
+	records, err := r.readRecords(ctx, it)
+	if err != nil {
+		return nil, err
+	}
+	var built rawjson.Value
+	switch {
+	case len(records) == 0: // the index read only the beginning of a long, damaged line
+		built = item.Damaged(it.defaultID())
+	case it.IsCodexItem():
+		built = item.Build(it.defaultID(), records)
+	case it.typed:
+		built = item.Typed(it.defaultID(), records)
+	default:
+		built = item.Added(it.defaultID(), records)
+	}
+	return jsontext.Value(built), ctx.Err()
+}
+
+// readRecords returns an item's records, oldest first.
+func (r *Reader) readRecords(ctx context.Context, it Item) ([]record.Record, error) {
 	r.text.SetContext(ctx)
 	spans := it.appendSpans(nil)
 	budget := int64(maxItemSize)
@@ -69,7 +89,7 @@ func (r *Reader) Read(ctx context.Context, it Item) (jsontext.Value, error) {
 
 	records := make([]record.Record, 0, len(spans))
 	for _, span := range slices.Backward(spans) {
-		line, err := r.readLine(span, budget, it.state)
+		line, err := r.readLine(span, budget, it.Listed())
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil, ErrChanged
 		}
@@ -83,22 +103,12 @@ func (r *Reader) Read(ctx context.Context, it Item) (jsontext.Value, error) {
 			return nil, ErrChanged
 		}
 	}
-
-	var built rawjson.Value
-	switch {
-	case len(records) == 0: // the index read only the beginning of a long, damaged line
-		built = item.Damaged(it.defaultID())
-	case it.state == added:
-		built = item.Added(it.defaultID(), records)
-	default:
-		built = item.Build(it.defaultID(), records)
-	}
-	return jsontext.Value(built), ctx.Err()
+	return records, nil
 }
 
-func (r *Reader) readLine(span lines.Span, budget int64, state itemState) ([]byte, error) {
+func (r *Reader) readLine(span lines.Span, budget int64, isListed bool) ([]byte, error) {
 	if r.file.Compressed && span.Size <= min(budget, maxCachedRecord) {
-		return r.readCached(span, state)
+		return r.readCached(span, isListed)
 	}
 	return readSpan(r.text, span, budget)
 }

@@ -14,12 +14,11 @@ package rollout
 
 import (
 	"errors"
-	"strconv"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/store/rollout/internal/lines"
-	"codex-node/store/rollout/internal/record"
 )
 
 var (
@@ -56,83 +55,11 @@ type Turn struct {
 	// StartedAt and CompletedAt are in Unix seconds.
 	StartedAt, CompletedAt, DurationMs *int64
 	RootTurnID, ClientTurnID           *string
+	// FirstAt and LastAt are when its first and its last record were written. Unlike
+	// the times above, they are known in old rollouts too, and a migration keeps them.
+	FirstAt, LastAt time.Time
 
 	// Items is in the order of their ordinals. Not all are to be shown: see
 	// [Item.Listed] and [Item.InTranscript]. It is shared, and must not be changed.
 	Items []Item
-}
-
-// An Item is one thing said or done in a turn. It holds only where its records
-// lie; [Reader.Read] gives its content.
-type Item struct {
-	// Ordinal is that of the item's first record.
-	Ordinal int64
-
-	first  lines.Span
-	later  *laterRecord
-	key    uint64 // a hash of the id that later records know it by, or 0
-	number int32  // its N, if its id is item-N
-	kind   record.Kind
-	state  itemState
-
-	// Message says that it is a userMessage or an agentMessage.
-	Message bool
-}
-
-type itemState uint8
-
-const (
-	// listed is an item of Codex's own answer.
-	listed itemState = iota
-	// added is a call or an error that Codex's answer leaves out.
-	added
-	// duplicate would be added, but another item or the turn's error already shows it.
-	duplicate
-	// placeholder has no record yet. When one with its key comes, it is a duplicate.
-	placeholder
-)
-
-// A laterRecord is a record of an item after its first. The list runs from the
-// newest back and its nodes never change, so copies of an Item can share it.
-type laterRecord struct {
-	span     lines.Span
-	previous *laterRecord
-}
-
-// Listed reports whether Codex's own answer has the item.
-func (it Item) Listed() bool { return it.state == listed }
-
-// InTranscript reports whether a transcript has the item. Besides the listed ones,
-// it has the commands, other tool calls and errors that Codex leaves out, whose
-// ids begin with "added-".
-func (it Item) InTranscript() bool { return it.state == listed || it.state == added }
-
-// Size returns the length of the item's records in bytes. The item itself is seldom
-// much longer, and can be several times shorter.
-func (it Item) Size() int64 {
-	size := it.first.Size
-	for r := it.later; r != nil; r = r.previous {
-		size += r.span.Size
-	}
-	return size
-}
-
-// appendSpans appends where the item's records lie, newest first.
-func (it Item) appendSpans(spans []lines.Span) []lines.Span {
-	for r := it.later; r != nil; r = r.previous {
-		spans = append(spans, r.span)
-	}
-	return append(spans, it.first)
-}
-
-// defaultID returns the id that the item has unless its records give it one.
-func (it Item) defaultID() string {
-	switch {
-	case it.number > 0:
-		return numberedID(it.number)
-	case it.state == added:
-		return "added-" + strconv.FormatInt(it.first.Offset, 10)
-	default:
-		return "record-" + strconv.FormatInt(it.Ordinal, 10)
-	}
 }

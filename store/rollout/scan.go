@@ -178,6 +178,9 @@ func (x *index) apply(ctx context.Context, file *lines.File, b batch) error {
 		} else {
 			x.applyLegacy(info)
 		}
+		if info.added || info.reasoning {
+			x.calls.sinceReasoning = info.added
+		}
 	}
 	clear(b.records)
 	infoPool.Put(&b.records)

@@ -159,7 +159,7 @@ func (f *file) addReasoning(text string) {
 }
 
 func (f *file) addCommand(command, output string) {
-	call := f.itemID()
+	call := fmt.Sprintf("id-%d", f.ordinal+1) // that of the item which follows
 	f.record("response_item", object(`{"type":"function_call","name":"exec_command","arguments":%s,"call_id":%s}`,
 		string(object(`{"cmd":%s}`, command)), call))
 	if !f.thread.Legacy {

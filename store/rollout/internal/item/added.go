@@ -1,25 +1,46 @@
 package item
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 
 	"codex-node/store/rawjson"
 	"codex-node/store/rollout/internal/record"
 )
 
-// StdinTool is the tool with which the model types into, or waits for, a command
-// that is still running.
-const StdinTool = "write_stdin"
+const (
+	// StdinTool is the tool with which the model types into, or waits for, a command
+	// that is still running.
+	StdinTool = "write_stdin"
+	// PatchTool is the tool with which it changes files, also by way of a shell.
+	PatchTool = "apply_patch"
+)
 
-// Added returns an item that Codex's answer for a legacy thread leaves out. The
+// IsShellTool reports whether Codex has ever run commands with a tool of that name.
+func IsShellTool(name string) bool {
+	return name == "exec_command" || name == "shell" || name == "shell_command" || name == "local_shell" || name == "container.exec"
+}
+
+// Added returns an item that Codex's answer leaves out. The
 // first record is a tool call or an event; the others tell how a call ended.
 func Added(id string, records []record.Record) rawjson.Value {
 	quotedID, first := rawjson.Quote(id), records[0]
 	var b *rawjson.Builder
 	switch first.Kind {
 	case record.Call:
-		b = toolCall(quotedID, first.Payload, outcomeOf(records))
+		if IsScript(first.Payload) {
+			b = script(quotedID, records)
+		} else {
+			b = toolCall(quotedID, first.Payload, outcomeOf(records))
+		}
+	case record.GoalUpdated:
+		b = goal(quotedID, first.Get("goal").Object())
+	case record.Reasoning, record.RawReasoning:
+		b = reasoning(quotedID, records)
+	case record.ItemCompleted:
+		b = newReasoning(quotedID, first.Get("item"), records[len(records)-1].Get("item"))
 	case record.ShellCall:
 		b = shellCall(quotedID, first.Get("action").Object(), outcomeOf(records))
 	case record.CommandEnd:
@@ -43,6 +64,39 @@ func Added(id string, records []record.Record) rawjson.Value {
 	return b.Value()
 }
 
+// Typed returns the item for what was typed into a running command. What the command
+// printed in answer is shown with the command.
+func Typed(id string, records []record.Record) rawjson.Value {
+	o := outcomeOf(records)
+	if o.hasFigures {
+		o = outcome{answered: true}
+	}
+	return typedInput(rawjson.Quote(id), Arguments(records[0].Payload).Object(), o).Value()
+}
+
+func typedInput(id rawjson.Value, p rawjson.Object, o outcome) *rawjson.Builder {
+	command := StdinTool
+	if typed := p.Get("chars"); typed.HasText() {
+		command += " " + string(typed) // in quotes, with control characters spelt out
+	}
+	o.running = false // that is true of the command, and not of the typing
+	return o.command(id, command, nil, "unifiedExecInteraction")
+}
+
+// newReasoning returns what a later state of a reasoning item has more than an earlier.
+func newReasoning(id, earlier, later rawjson.Value) *rawjson.Builder {
+	newParts := func(field string) rawjson.Value {
+		parts := slices.Collect(later.Get(field).Elements())
+		for old := range earlier.Get(field).Elements() {
+			if len(parts) > 0 && bytes.Equal(parts[0], old) {
+				parts = parts[1:]
+			}
+		}
+		return rawjson.Array(parts)
+	}
+	return start("reasoning", id).Raw("summary", newParts("summary_text")).Raw("content", newParts("raw_content"))
+}
+
 // Arguments returns the arguments of a tool call: the JSON that a function was
 // given, else its input as a string.
 func Arguments(call rawjson.Object) rawjson.Value {
@@ -52,6 +106,9 @@ func Arguments(call rawjson.Object) rawjson.Value {
 
 func toolCall(id rawjson.Value, call rawjson.Object, o outcome) *rawjson.Builder {
 	name, namespace := call.Get("name").Text(), call.Get("namespace").Text()
+	if call.Get("type").Is("tool_search_call") {
+		name = "tool_search"
+	}
 	arguments := Arguments(call)
 	if server, tool, ok := mcpName(namespace, name); ok {
 		b := start("mcpToolCall", id).Text("server", server).Text("tool", tool).Raw("arguments", arguments).
@@ -59,6 +116,9 @@ func toolCall(id rawjson.Value, call rawjson.Object, o outcome) *rawjson.Builder
 		if o.answered {
 			b.Raw("result", new(rawjson.Builder).Raw("content", o.content("text", "image", "url")).Value())
 		}
+		return b
+	}
+	if b := agentCall(id, name, arguments.Object(), o); b != nil {
 		return b
 	}
 	if b := builtInCall(id, name, arguments, o); b != nil {
@@ -84,25 +144,30 @@ func mcpName(namespace, name string) (server, tool string, ok bool) {
 // other tools, and for arguments that the tool does not take.
 func builtInCall(id rawjson.Value, name string, arguments rawjson.Value, o outcome) *rawjson.Builder {
 	p := arguments.Object()
+	if IsShellTool(name) && !p.Get("cmd").Or(p.Get("command")).IsNull() {
+		return shellCall(id, p, o)
+	}
 	switch name {
-	case "shell", "shell_command", "exec_command", "local_shell", "container.exec":
-		if !p.Get("cmd").Or(p.Get("command")).IsNull() {
-			return shellCall(id, p, o)
-		}
 	case StdinTool:
-		command := StdinTool + " " + string(p.Get("session_id"))
-		if typed := p.Get("chars"); typed.HasText() {
-			command += " " + string(typed) // in quotes, with control characters spelt out
-		}
-		return o.command(id, command, nil, "unifiedExecInteraction")
-	case "apply_patch":
+		return typedInput(id, p, o)
+	case PatchTool:
 		return patchCall(id, p.Get("input").Or(p.Get("patch")).Or(arguments).Text(), o)
 	case "update_plan":
 		if p.Get("plan").IsArray() {
-			return start("plan", id).Text("text", checklist(p))
+			return checklist(id, p, o)
+		}
+	case "request_user_input":
+		if p.Get("questions").IsArray() {
+			return question(id, p, o)
+		}
+	case "create_goal", "update_goal":
+		if result := o.object().Get("goal"); result.IsObject() {
+			return goal(id, result.Object())
 		}
 	case "view_image":
-		if p.Get("path").IsString() {
+		// Where Codex could not show the image, its message is the result of an ordinary call.
+		refused := len(o.images) == 0 && len(o.output) > 0 && !bytes.HasPrefix(o.output, []byte("attached"))
+		if p.Get("path").IsString() && !refused {
 			return start("imageView", id).Copy(p, "path")
 		}
 	}
@@ -114,7 +179,7 @@ func shellCall(id rawjson.Value, p rawjson.Object, o outcome) *rawjson.Builder {
 	command := p.Get("cmd").Or(p.Get("command"))
 	line := command.Text()
 	switch argv := words(command); {
-	case len(argv) == 2 && argv[0] == "apply_patch":
+	case len(argv) == 2 && argv[0] == PatchTool:
 		line = argv[0] + " " + argv[1]
 	case runsScript(argv):
 		line = argv[2]
@@ -122,7 +187,7 @@ func shellCall(id rawjson.Value, p rawjson.Object, o outcome) *rawjson.Builder {
 		line = shellJoin(argv)
 	}
 	// Codex applies such a patch itself, and runs no command.
-	if strings.HasPrefix(line, "apply_patch") && endsWithPatch(line) {
+	if strings.HasPrefix(line, PatchTool) && endsWithPatch(line) {
 		if b := patchCall(id, line, o); b != nil {
 			return b
 		}
@@ -137,24 +202,6 @@ func runsScript(argv []string) bool {
 		return false
 	}
 	return argv[1] == "-lc" || argv[1] == "-c"
-}
-
-func checklist(p rawjson.Object) string {
-	var text strings.Builder
-	if explanation := strings.TrimSpace(p.Get("explanation").Text()); explanation != "" {
-		text.WriteString(explanation + "\n\n")
-	}
-	for step := range p.Get("plan").Elements() {
-		box, note := "- [ ] ", ""
-		switch step.Get("status").Text() {
-		case "completed":
-			box = "- [x] "
-		case "in_progress":
-			note = " (in progress)"
-		}
-		text.WriteString(box + strings.Join(strings.Fields(step.Get("step").Text()), " ") + note + "\n")
-	}
-	return strings.TrimSpace(text.String())
 }
 
 // UserCommand reads the message in which Codex tells the model of a command that

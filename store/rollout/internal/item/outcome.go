@@ -10,15 +10,24 @@ import (
 	"codex-node/store/rollout/internal/record"
 )
 
+// These begin the line of a result that names the session of something still running.
+const (
+	commandRunning = "Process running with session ID "
+	scriptRunning  = "Script running with cell ID "
+)
+
 // An outcome is what the records after a tool call say of its result.
 type outcome struct {
 	answered bool
-	verdict  string // a status, where the records give one outright
-	output   []byte
-	images   []rawjson.Value
-	exitCode rawjson.Value
-	duration rawjson.Value // milliseconds
-	cwd      rawjson.Value
+	// hasFigures says that a result began with the lines that tell how a command or a
+	// script stands, and running that the last of them left it running.
+	hasFigures, running bool
+	verdict             string // a status, where the records give one outright
+	output              []byte
+	images              []rawjson.Value
+	exitCode            rawjson.Value
+	duration            rawjson.Value // milliseconds
+	cwd                 rawjson.Value
 }
 
 func outcomeOf(records []record.Record) outcome {
@@ -26,6 +35,7 @@ func outcomeOf(records []record.Record) outcome {
 	for _, r := range records {
 		if r.Kind == record.CallOutput {
 			o.addOutput(r.Get("output"))
+			o.addToolNames(r.Get("tools"))
 		}
 	}
 	// The event has all of the output, of which the model saw perhaps a part.
@@ -38,7 +48,7 @@ func outcomeOf(records []record.Record) outcome {
 }
 
 func (o *outcome) setFromEvent(p rawjson.Object) {
-	o.answered, o.verdict = true, p.Get("status").Text()
+	o.answered, o.running, o.verdict = true, false, p.Get("status").Text()
 	o.exitCode, o.duration, o.cwd = p.Get("exit_code"), milliseconds(p.Get("duration")), p.Get("cwd")
 	output := p.Get("aggregated_output").Text()
 	if output == "" {
@@ -70,6 +80,14 @@ func (o *outcome) addOutput(output rawjson.Value) {
 	}
 }
 
+// addToolNames lists what a search for tools has found.
+func (o *outcome) addToolNames(tools rawjson.Value) {
+	for tool := range tools.Elements() {
+		o.output = append(append(o.output, tool.Get("name").Bytes()...), '\n')
+		o.addToolNames(tool.Get("tools")) // those of a namespace
+	}
+}
+
 // addText reads the text that the model was given. Codex has wrapped a
 // command's output in JSON, and later put lines of figures before it.
 func (o *outcome) addText(text string) {
@@ -85,10 +103,13 @@ func (o *outcome) addText(text string) {
 	}
 	figures, output, found := strings.Cut(text, "\nOutput:")
 	if !found || !hasAnyPrefix(figures, "Exit code: ", "Chunk ID: ", "Wall time", "Command: ", "Process ", "Script ") {
-		o.verdict = verdictOf(text)
-		o.output = append(o.output, text...)
+		if !o.hasFigures { // a poll that was refused or cut short tells nothing of the command
+			o.verdict = verdictOf(text)
+			o.output = append(o.output, text...)
+		}
 		return
 	}
+	o.hasFigures, o.running = true, false
 	for line := range strings.SplitSeq(figures, "\n") {
 		fields := strings.Fields(line)
 		switch {
@@ -98,8 +119,12 @@ func (o *outcome) addText(text string) {
 			}
 		case hasAnyPrefix(line, "Wall time", "Duration: ") && len(fields) > 1:
 			o.addSeconds(fields[len(fields)-2])
+		case hasAnyPrefix(line, commandRunning, scriptRunning):
+			o.running = true
 		case line == "Script failed":
 			o.verdict = statusFailed
+		case line == "Script terminated":
+			o.verdict = statusInterrupted
 		}
 	}
 	o.output = append(o.output, strings.TrimPrefix(output, "\n")...)
@@ -115,13 +140,15 @@ func (o *outcome) addSeconds(number string) {
 
 // verdictOf recognises the messages that Codex gives the model in place of a result.
 func verdictOf(text string) string {
-	failure := hasAnyPrefix(text, "aborted", "exec_command failed", "write_stdin failed", "execution error",
+	failure := hasAnyPrefix(text, "exec_command failed", "write_stdin failed", "execution error",
 		"failed to parse function arguments", "failed in sandbox", "apply_patch verification failed",
 		"unsupported call", "tool call error", "err: ")
 	switch {
 	case hasAnyPrefix(text, "patch rejected", "exec command rejected", "rejected by user"),
 		failure && strings.Contains(text, "rejected by user"):
 		return statusDeclined
+	case text == "aborted", strings.HasPrefix(text, "aborted by user"), strings.HasSuffix(text, " seconds\naborted by user"):
+		return statusInterrupted
 	case failure:
 		return statusFailed
 	default:
@@ -140,7 +167,7 @@ func hasAnyPrefix(text string, prefixes ...string) bool {
 
 func (o *outcome) status() string {
 	switch {
-	case !o.answered:
+	case !o.answered, o.running:
 		return statusInProgress
 	case o.verdict != "":
 		return o.verdict
@@ -158,11 +185,15 @@ func (o *outcome) command(id rawjson.Value, line string, cwd rawjson.Value, sour
 	if cwd.HasText() {
 		b.Text("cwd", localPath(cwd.Text()))
 	}
-	if len(o.output) > 0 {
+	// The text for a command that was declined or stopped is Codex's word to the model.
+	if len(o.output) > 0 && o.verdict != statusDeclined && o.verdict != statusInterrupted {
 		b.Text("aggregatedOutput", string(o.output))
 	}
 	return b
 }
+
+// object returns the members of a result that is a JSON object, and else nil.
+func (o *outcome) object() rawjson.Object { return rawjson.Repair(o.output).Object() }
 
 // content lists the output as parts of the given types.
 func (o *outcome) content(textType, imageType, imageField string) rawjson.Value {
@@ -176,13 +207,18 @@ func (o *outcome) content(textType, imageType, imageField string) rawjson.Value 
 	return rawjson.Array(parts)
 }
 
-// RunningSession returns the id of the session that a call left running, or nil.
-// output may be cut short: the id comes before the command's own output.
-func RunningSession(output rawjson.Value) []byte {
-	figures, _, _ := bytes.Cut(output, []byte(`Output:`))
-	_, rest, _ := bytes.Cut(figures, []byte(`\nProcess running with session ID `))
-	if id, _, whole := bytes.Cut(rest, []byte(`\n`)); whole {
+// RunningSession returns the id of the command's session, or else of the script's
+// cell, that a call left running. Both are empty if it left none. output may be cut
+// short: the id comes before the command's own output.
+func RunningSession(output rawjson.Value) (session, cell []byte) {
+	figures, _, found := bytes.Cut(output, []byte(`\nOutput:`))
+	if !found {
+		return nil, nil
+	}
+	after := func(prefix string) []byte {
+		_, rest, _ := bytes.Cut(figures, []byte(prefix))
+		id, _, _ := bytes.Cut(rest, []byte(`\n`))
 		return id
 	}
-	return nil
+	return after(commandRunning), after(scriptRunning)
 }

@@ -13,10 +13,11 @@ import (
 
 // The statuses of a tool's item.
 const (
-	statusInProgress = "inProgress"
-	statusCompleted  = "completed"
-	statusFailed     = "failed"
-	statusDeclined   = "declined"
+	statusInProgress  = "inProgress"
+	statusCompleted   = "completed"
+	statusFailed      = "failed"
+	statusDeclined    = "declined"
+	statusInterrupted = "interrupted"
 )
 
 // milliseconds converts a duration of secs and nanos, rounding down.
@@ -151,25 +152,6 @@ func imageGeneration(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
 func subAgentActivity(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
 	return start("subAgentActivity", id).Copy(p, "kind", "agent_path", "model", "reasoning_effort").
 		Text("agentThreadId", strings.ToLower(p.Get("agent_thread_id").Text()))
-}
-
-func collabCall(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
-	var states rawjson.Builder
-	for _, agent := range p.Get("agents_states").Object() {
-		state := new(rawjson.Builder)
-		// A state is a word, or an object that pairs the word with a message.
-		if withMessage := agent.Value.Object(); len(withMessage) > 0 {
-			state.Text("status", rawjson.Camel(string(withMessage[0].Name))).Raw("message", withMessage[0].Value)
-		} else {
-			state.Raw("status", camelWord(agent.Value))
-		}
-		states.Raw(string(agent.Name), state.Value())
-	}
-	return start("collabAgentToolCall", id).
-		Raw("tool", camelWord(p.Get("tool"))).Raw("status", camelWord(p.Get("status"))).
-		Copy(p, "sender_thread_id", "prompt", "model", "reasoning_effort").
-		Raw("receiverThreadIds", p.Get("receiver_thread_ids").Or(rawjson.Array(nil))).
-		Raw("agentsStates", states.Value())
 }
 
 // TurnError converts the error that a turn ended with. It is nil if there is none.

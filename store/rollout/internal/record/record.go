@@ -16,7 +16,6 @@ type Kind uint8
 const (
 	Other Kind = iota
 	SessionMeta
-	GoalUpdated
 	Compacted
 
 	TurnStarted
@@ -39,8 +38,9 @@ const (
 	ReviewExited
 	Message
 
-	// Codex's answer for a legacy thread leaves out the kinds from here on.
+	// Codex's answer leaves out the kinds from here on.
 
+	GoalUpdated
 	Call
 	ShellCall
 	CallOutput
@@ -49,6 +49,9 @@ const (
 	CommandEnd
 	Error
 )
+
+// Unlisted reports whether Codex's answer leaves out the records of this kind.
+func (k Kind) Unlisted() bool { return k >= GoalUpdated }
 
 // A Record is one line of a rollout. It shares that line's memory.
 type Record struct {
@@ -196,11 +199,11 @@ func responseKind(name []byte) Kind {
 	switch string(name) {
 	case "message":
 		return Message
-	case "function_call", "custom_tool_call":
+	case "function_call", "custom_tool_call", "tool_search_call":
 		return Call
 	case "local_shell_call":
 		return ShellCall
-	case "function_call_output", "custom_tool_call_output":
+	case "function_call_output", "custom_tool_call_output", "tool_search_output":
 		return CallOutput
 	case "web_search_call":
 		return WebSearchCall
