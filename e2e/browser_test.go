@@ -82,6 +82,7 @@ func TestBrowserTerminal(t *testing.T) {
 			thread := d.thread("first")
 			tab := d.browse()
 			d.readInBrowser(tab, thread, codex.Reply("first"))
+			d.startDaemon()
 			check(t, tab.OpenTerminal(thread))
 			d.waitComposer(tab)
 			pid := d.terminalPid()
@@ -165,6 +166,11 @@ func (b inBrowser) Type(keys string) error {
 // browse opens the Control UI in a new browser, and approves that browser as the page asks.
 func (d *desk) browse() *browser.Tab {
 	d.t.Helper()
+	return d.browseAt(d.gateway.ControlURL())
+}
+
+func (d *desk) browseAt(url string) *browser.Tab {
+	d.t.Helper()
 	tab := must(browser.Start(context.WithoutCancel(d.ctx)))(d.t)
 	d.t.Cleanup(func() {
 		if d.t.Failed() {
@@ -172,7 +178,7 @@ func (d *desk) browse() *browser.Tab {
 		}
 		tab.Close()
 	})
-	check(d.t, tab.Visit(d.gateway.ControlURL()))
+	check(d.t, tab.Visit(url))
 	eventually(d.t, func() error {
 		for _, request := range must(d.operator.Pending(d.ctx, openclaw.DeviceApproval))(d.t) {
 			if request.ClientID == "openclaw-control-ui" {

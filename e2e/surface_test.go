@@ -27,6 +27,7 @@ func TestStartedTerminalIsRejoinedThroughItsThread(t *testing.T) {
 		if !must(d.host.List(d.ctx, nil))(t).CanStartTerminal {
 			t.Error(`the sidebar offers no "+"`)
 		}
+		d.startDaemon()
 		started := d.show(must(d.host.StartTerminal(d.ctx, d.home.Project, prompt))(t), openclaw.StartCols, openclaw.StartRows)
 		d.see(started, prompt, codex.Working)
 		pid := d.terminalPid()

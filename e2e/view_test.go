@@ -11,6 +11,7 @@ import (
 
 	"codex-node/e2e/codex"
 	"codex-node/e2e/openclaw"
+	"codex-node/e2e/proc"
 	"codex-node/e2e/screen"
 )
 
@@ -32,12 +33,27 @@ func (d *desk) show(terminal *openclaw.Terminal, cols, rows int) view {
 	return view{terminal, screen.New(terminal, cols, rows)}
 }
 
+// startDaemon starts Codex's daemon if the setup asks for one, since our terminals never do.
+func (d *desk) startDaemon() {
+	d.t.Helper()
+	if d.daemon && !slices.ContainsFunc(d.home.Processes(), isServer) {
+		must(proc.Output(d.home.Command(d.ctx, "app-server", "daemon", "start")))(d.t)
+	}
+}
+
 // open resumes a thread through the Gateway, and waits until Codex takes input.
 func (d *desk) open(thread string, cols, rows int) view {
 	d.t.Helper()
-	v := d.show(must(d.host.OpenTerminal(d.ctx, thread, cols, rows))(d.t), cols, rows)
+	d.startDaemon()
+	v := d.openUnready(thread, cols, rows)
 	d.waitComposer(v)
 	return v
+}
+
+// openUnready only asks for a thread's terminal.
+func (d *desk) openUnready(thread string, cols, rows int) view {
+	d.t.Helper()
+	return d.show(must(d.host.OpenTerminal(d.ctx, thread, cols, rows))(d.t), cols, rows)
 }
 
 // see waits until the display shows all the texts at once.
@@ -85,7 +101,7 @@ func (d *desk) ended(v view) openclaw.Exit {
 func (d *desk) terminalPids() []int {
 	var pids []int
 	for _, entry := range d.home.Processes() {
-		if !slices.Contains(entry.Args, "app-server") {
+		if !isServer(entry) {
 			pids = append(pids, entry.Pid)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,4 +51,30 @@ func TestABlockedLogHoldsNothingUp(t *testing.T) {
 	ptytest.AwaitGone(t, otherScreen.PID("pid"))
 	n.Close()
 	firstScreen.Await("ended because the node is stopping")
+}
+
+func TestOnlyANodeThatRunsCodexLogsIn(t *testing.T) {
+	for _, readOnly := range []bool{false, true} {
+		userHome := t.TempDir()
+		profile := "echo $OPENCLAW_GATEWAY_TOKEN >~/ran; export KEY=mine CF_ACCESS_CLIENT_SECRET=hush"
+		if err := os.WriteFile(filepath.Join(userHome, ".profile"), []byte(profile), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		env := []string{"HOME=" + userHome, "SHELL=/bin/sh", "OPENCLAW_GATEWAY_TOKEN=hush"}
+		n := newNode(t, Options{Codex: "codex", Env: env, Surface: Surface{ReadOnly: readOnly}})
+		if !readOnly {
+			ptytest.AwaitFile(t, filepath.Join(userHome, "ran"))
+			ptytest.Eventually(t, "the login", func() bool { return slices.Contains(n.environment(t.Context()), "KEY=mine") })
+			if got := n.shellCommand(t.Context(), "true").Env; strings.Contains(strings.Join(got, " "), "hush") {
+				t.Errorf("a secret is in %q", got)
+			}
+		}
+		if _, err := n.listThreads(t.Context(), nil); err != nil {
+			t.Fatal(err)
+		}
+		n.Close()
+		if seen, err := os.ReadFile(filepath.Join(userHome, "ran")); (err != nil) != readOnly || strings.Contains(string(seen), "hush") {
+			t.Errorf("read-only %t: the profile wrote %q, %v", readOnly, seen, err)
+		}
+	}
 }

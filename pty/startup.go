@@ -24,8 +24,8 @@ const (
 	colourGrace = 70 * time.Millisecond
 	// colourRetry is how often we then ask, for a page that was not ready.
 	colourRetry = 250 * time.Millisecond
-	// maxColourQueries gives up, after 3 s, on a viewer that answers nothing.
-	maxColourQueries = 12
+	// maxColourQueries gives up, after 5 s, on a viewer that answers nothing.
+	maxColourQueries = 20
 	// maxIgnoredQueries gives up sooner on one that answers, but not with colours.
 	maxIgnoredQueries = 3
 )

@@ -12,9 +12,11 @@ import (
 	"sync"
 	"time"
 
+	"codex-node/nodecmd/activity"
 	"codex-node/nodecmd/catalog"
 	"codex-node/pty"
 	"codex-node/pty/process"
+	"codex-node/pty/screen"
 )
 
 const (
@@ -225,13 +227,21 @@ func (h *Host) remove(t *terminal) {
 // and wakes those who wait for a change. The caller holds h.mu.
 func (h *Host) publish() {
 	hosted := map[string]time.Time{}
+	waits := map[string]activity.Reason{}
 	for _, t := range slices.Backward(h.terminals) { // so that the oldest counts
 		if t.pty == nil || t.thread == "" {
 			continue
 		}
 		hosted[t.thread] = t.started
+		switch t.state {
+		case screen.AwaitingPermission:
+			waits[t.thread] = activity.Approval
+		case screen.AwaitingAnswer:
+			waits[t.thread] = activity.Question
+		}
 	}
 	h.options.Catalog.Activity.SetHosted(hosted)
+	h.options.Catalog.Activity.SetTerminalWaits(waits)
 	close(h.changed)
 	h.changed = make(chan struct{})
 }

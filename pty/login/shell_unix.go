@@ -46,7 +46,7 @@ func (u *User) runShell(ctx context.Context, interactive bool, found func([]stri
 	if interactive {
 		args = []string{"-i", "-c", u.readBashrc() + script}
 	}
-	cmd := process.Command{Path: u.shell, Args: args, Env: slices.Concat(u.service, []string{"TERM=dumb"}), Dir: u.home}.Cmd()
+	cmd := process.Command{Path: u.shell, Args: args, Env: slices.Concat(u.service, []string{"TERM=xterm-256color"}), Dir: u.home}.Cmd()
 	cmd.Args[0] = "-" + filepath.Base(u.shell) // the dash makes it a login shell
 	// A profile may replace the shell with another, which then reads the script here.
 	cmd.Stdin = strings.NewReader(script + "\n")
@@ -118,7 +118,7 @@ func parseVariables(list string) (variables []string) {
 		record, whole := strings.CutSuffix(record, "\x00")
 		name, value, assigns := strings.Cut(record, "=")
 		name = name[strings.LastIndexByte(name, '\n')+1:] // a job in the background may have printed a line
-		shellsOwn := slices.Contains([]string{"", "_", "SHLVL", "OLDPWD", "PWD", "TERM"}, name)
+		shellsOwn := slices.Contains([]string{"", "_", "SHLVL", "OLDPWD", "PWD", "TERM", "GPG_TTY"}, name)
 		if whole && assigns && !shellsOwn {
 			variables = append(variables, name+"="+value)
 		}

@@ -130,8 +130,10 @@ func (u *User) start(profiles string, wait time.Duration) {
 		defer slow.Stop()
 		err := u.logIn(ctx, func(variables []string) {
 			slow.Stop()
+			after := profileVersions(u.home, u.service) // fish may write to its own files as it starts
 			u.mu.Lock()
 			defer u.mu.Unlock()
+			current.profiles = after
 			if u.latest == current {
 				u.env = overlay(u.service, variables)
 			}

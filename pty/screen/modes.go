@@ -12,7 +12,6 @@ const (
 	autoWrap       = 7
 	cursorVisible  = 25
 	bracketedPaste = 2004
-	synchronised   = 2026
 
 	// maxKeyboardDepth is about what terminals keep of pushed keyboard flags.
 	maxKeyboardDepth = 8

@@ -57,7 +57,6 @@ type Screen struct {
 
 	report       Report
 	askedColours bool
-	inFrame      bool // between the start and the end of a synchronised update
 }
 
 // Observe takes in output, which must be valid UTF-8.

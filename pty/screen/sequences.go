@@ -39,15 +39,11 @@ func (s *Screen) interpretOSC(sequence []byte) {
 	switch string(code) {
 	case "0", "2":
 		s.modes.title = append(s.modes.title[:0], rest...)
-		// Codex reports between frames. Inside one, older versions pass on whatever
-		// sequences are in the model's text.
-		if !s.inFrame && !isConsoleTitle(rest) {
+		if !isConsoleTitle(rest) {
 			s.report.Titled, s.report.Title = true, string(rest)
 		}
 	case "7501":
-		if !s.inFrame {
-			s.report.State = parseState(string(rest))
-		}
+		s.report.State = parseState(string(rest))
 	case "8": // a link
 		s.record(sequence)
 	case "11":
@@ -95,8 +91,6 @@ func (s *Screen) setPrivateMode(mode int, on bool) {
 			s.record([]byte(leaveAlternate))
 		}
 		s.modes.alternate = on
-	case synchronised:
-		s.inFrame = on
 	default:
 		s.modes.setPrivate(mode, on)
 	}
