@@ -17,6 +17,7 @@ import (
 	"codex-node/packaging"
 	"codex-node/packaging/account"
 	"codex-node/packaging/instance"
+	"codex-node/store/search"
 )
 
 // NodeOptions are what the node's install verb is given.
@@ -204,6 +205,9 @@ func purgeNode(places instance.Places) error {
 	}
 	control.Remove(dir)
 	err = upload.Purge(instance.UploadDir(dir))
+	if cache := places.CacheDir(); cache != "" {
+		err = errors.Join(err, search.RemoveCache(cache))
+	}
 	_ = os.Remove(dir) // it stays if it holds anything else, such as a relay's certificate
 	return err
 }
