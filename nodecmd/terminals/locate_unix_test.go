@@ -3,7 +3,9 @@
 package terminals
 
 import (
+	"errors"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -128,6 +130,17 @@ func TestAWaitIsReportedForTheTerminalsThread(t *testing.T) {
 	f := newFixture(t, time.Hour, io.Discard)
 	id := f.addOpen("a")
 	f.codex.AddTurn(id, storetest.Turn{Prompt: "Running", Unfinished: true})
+	thread, err := f.options.Catalog.Thread(t.Context(), id)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const call = `{"type":"response_item","payload":{"type":"function_call","name":"exec_command","call_id":"call","arguments":"{}"}}`
+	path := f.options.Catalog.Home.Path(thread.File)
+	rollout, err := os.ReadFile(path)
+	if err := errors.Join(err, os.WriteFile(path, append(rollout, call+"\n"...), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+
 	v, _ := f.openOnDaemon(id)
 	for _, step := range []struct {
 		sequence string
@@ -140,10 +153,6 @@ func TestAWaitIsReportedForTheTerminalsThread(t *testing.T) {
 	} {
 		v.report(step.sequence)
 		ptytest.Eventually(t, "the effect of "+step.sequence, func() bool {
-			thread, err := f.options.Catalog.Thread(t.Context(), id)
-			if err != nil {
-				t.Fatal(err)
-			}
 			if wait := f.options.Catalog.Activity.Snapshot().State(t.Context(), thread).Wait; wait != nil {
 				return wait.On == step.want
 			}
