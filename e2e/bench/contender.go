@@ -33,7 +33,14 @@ type contender struct {
 	home    *large.Home
 	command func(ctx context.Context, port int, secret string) *exec.Cmd
 	samples samples
+	machine *machine // nil while the home is at rest
 }
+
+// The names under which the two nodes pair.
+const (
+	ourName   = "codex-node"
+	stockName = "stock"
+)
 
 // user is a new account that has the given Codex home. Its terminals run the
 // stand-in program, while the stock node reads threads with the real Codex.
@@ -45,26 +52,24 @@ func (b *bench) user(home *large.Home) (*codex.Home, error) {
 }
 
 func (b *bench) ours(home *large.Home) (*contender, *node.Node, error) {
-	const name = "codex-node"
 	user, err := b.user(home)
 	n := &node.Node{Binary: b.binary, Home: user}
-	return &contender{name, home, func(ctx context.Context, port int, secret string) *exec.Cmd {
-		cmd := n.Command(ctx, "run", "--host", "127.0.0.1", "--port", strconv.Itoa(port), "--display-name", name, "--commands", strings.Join(commands, ","))
+	return &contender{ourName, home, func(ctx context.Context, port int, secret string) *exec.Cmd {
+		cmd := n.Command(ctx, "run", "--host", "127.0.0.1", "--port", strconv.Itoa(port), "--display-name", ourName, "--commands", strings.Join(commands, ","))
 		cmd.Env = append(cmd.Env, "OPENCLAW_GATEWAY_TOKEN="+secret)
 		return cmd
-	}, samples{}}, n, err
+	}, samples{}, b.machine}, n, err
 }
 
 func (b *bench) stock(ctx context.Context, home *large.Home) (*contender, error) {
-	const name = "stock"
 	user, err := b.user(home)
 	if err != nil {
 		return nil, err
 	}
 	n, err := b.openclaw.NewStockNode(ctx, user.UserDir, user)
-	return &contender{name, home, func(ctx context.Context, port int, secret string) *exec.Cmd {
-		return n.Command(ctx, name, port, secret, commands...)
-	}, samples{}}, err
+	return &contender{stockName, home, func(ctx context.Context, port int, secret string) *exec.Cmd {
+		return n.Command(ctx, stockName, port, secret, commands...)
+	}, samples{}, b.machine}, err
 }
 
 // compare measures the stock node and then ours, and prints the table.

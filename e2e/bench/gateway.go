@@ -23,7 +23,7 @@ var (
 	sidebarSmallRead  = &measure{name: "First read of a small thread", format: seconds}
 	sidebarLegacy     = &measure{name: "Read of the legacy 256 MiB thread", format: seconds}
 	sidebarPaginated  = &measure{name: "Read of the paginated 256 MiB thread", format: seconds}
-	sidebarOpenNewest = &measure{name: "Terminal open, newest thread", format: seconds}
+	sidebarOpenNewest = &measure{name: "Terminal open, a recent thread", format: seconds}
 	sidebarOpenDeep   = &measure{name: "Terminal open, 5,000th thread", format: seconds}
 	sidebarEcho       = &measure{name: "Key echo", format: seconds}
 )
@@ -99,15 +99,15 @@ func (s *sidebar) round(round int) error {
 		return func(int) error { return s.read(s.home.Long[name].ID, large.StepReply) }
 	}
 	err := errors.Join(
-		s.samples.repeat(sidebarList, sidebarRequests, timed(func(int) error { return s.list() })),
-		s.samples.repeat(sidebarSmallRead, sidebarRequests, timed(func(i int) error {
+		s.samples.repeat(sidebarList, sidebarRequests, s.machine.timed(func(int) error { return s.list() })),
+		s.samples.repeat(sidebarSmallRead, sidebarRequests, s.machine.timed(func(i int) error {
 			thread := s.home.Small[(round*sidebarRequests+i)%len(s.home.Small)]
 			return s.read(thread.ID, large.SmallPrompt(thread.Number))
 		})),
-		s.samples.repeat(sidebarLegacy, 1, timed(readLong(large.Legacy))),
-		s.samples.repeat(sidebarPaginated, 1, timed(readLong(large.Paginated))),
+		s.samples.repeat(sidebarLegacy, 1, s.machine.timed(readLong(large.Legacy))),
+		s.samples.repeat(sidebarPaginated, 1, s.machine.timed(readLong(large.Paginated))),
 	)
-	return errors.Join(err, s.terminal(sidebarOpenNewest, s.home.Listed[0]), s.terminal(sidebarOpenDeep, s.home.Listed[4999]))
+	return errors.Join(err, s.terminal(sidebarOpenNewest, s.home.Small[0].ID), s.terminal(sidebarOpenDeep, s.home.Listed[4999]))
 }
 
 func (s *sidebar) list() error {

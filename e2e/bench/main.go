@@ -1,6 +1,6 @@
-// Command bench measures codex-node beside OpenClaw's stock node, and then alone
-// on inputs of ten times the size. It checks every answer that it times, and
-// prints Markdown. Run it in a checkout, on Linux:
+// Command bench measures codex-node beside OpenClaw's stock node, at rest and while
+// Codex works, and alone on inputs of ten times the size. It checks every answer that
+// it times, and prints Markdown. Run it in a checkout, on Linux:
 //
 //	go run ./e2e/bench
 package main
@@ -14,6 +14,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"time"
 
 	"codex-node/e2e/bench/large"
 	"codex-node/e2e/node"
@@ -33,7 +34,36 @@ program to measure in place of this checkout.
 // releaseFlags are those in packaging/goreleaser.yaml.
 const releaseFlags = "-trimpath -tags=nethttpomithttp2 -ldflags=-s"
 
-var sectionNames = []string{"catalog", "terminal", "idle", "gateway", "verbs", "tenfold"}
+// A section prints one or more tables. One that is slow runs only if -only names it.
+type section struct {
+	name string
+	run  func(*bench, context.Context, *large.Home) error
+	slow bool
+}
+
+var (
+	// whileWorking are the sections that run on a [machine].
+	whileWorking = []section{
+		{name: "working", run: (*bench).working},
+		{name: "gateway", run: (*bench).throughGateway},
+		{name: "verbs", run: (*bench).verbs},
+	}
+	atRest = []section{
+		{name: "rest", run: (*bench).resting},
+		{name: "tenfold", run: (*bench).tenfold, slow: true},
+	}
+)
+
+func sectionNames() (usual, slow []string) {
+	for _, s := range slices.Concat(whileWorking, atRest) {
+		if s.slow {
+			slow = append(slow, s.name)
+		} else {
+			usual = append(usual, s.name)
+		}
+	}
+	return usual, slow
+}
 
 // A bench is one run of this command.
 type bench struct {
@@ -47,13 +77,15 @@ type bench struct {
 	codex    peers.Codex
 	dir      string
 	binary   node.Binary
+	machine  *machine // nil while the home is at rest
 }
 
 func main() {
 	b := new(bench)
-	only := flag.String("only", strings.Join(sectionNames, ","), "the `sections` to run")
+	usual, slow := sectionNames()
+	only := flag.String("only", strings.Join(usual, ","), "the `sections` to run; the slow ones are "+strings.Join(slow, ","))
 	flag.BoolVar(&b.oursOnly, "ours", false, "leave out the stock node")
-	flag.IntVar(&b.rounds, "rounds", 5, "how often each node is started and measured")
+	flag.IntVar(&b.rounds, "rounds", 3, "how often each node is started and measured")
 	flag.StringVar(&b.cases, "case", "", "run only the tenfold cases whose name has this `text`")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)
@@ -61,7 +93,8 @@ func main() {
 	}
 	flag.Parse()
 	b.sections = strings.Split(*only, ",")
-	if flag.NArg() > 0 || b.rounds < 1 || slices.ContainsFunc(b.sections, func(name string) bool { return !slices.Contains(sectionNames, name) }) {
+	unknown := func(name string) bool { return !slices.Contains(usual, name) && !slices.Contains(slow, name) }
+	if flag.NArg() > 0 || b.rounds < 1 || slices.ContainsFunc(b.sections, unknown) {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -95,12 +128,15 @@ func (b *bench) install() (err error) {
 	if err != nil {
 		return err
 	}
+	for _, version := range large.OlderCodexes {
+		if _, err := b.cache.Codex(ctx, version); err != nil {
+			return err
+		}
+	}
 	return node.DownloadModules(ctx)
 }
 
-func (b *bench) wants(sections ...string) bool {
-	return slices.ContainsFunc(sections, func(name string) bool { return slices.Contains(b.sections, name) })
-}
+func (b *bench) wants(s section) bool { return slices.Contains(b.sections, s.name) }
 
 func (b *bench) run(ctx context.Context) (err error) {
 	if err := b.install(); err != nil {
@@ -125,20 +161,31 @@ func (b *bench) run(ctx context.Context) (err error) {
 		return err
 	}
 	fmt.Println(describeMachine())
-	for _, part := range []struct {
-		wanted bool
-		run    func(context.Context, *large.Home) error
-	}{
-		{b.wants("catalog", "terminal", "idle"), b.againstStandIn},
-		{b.wants("gateway"), b.throughGateway},
-		{b.wants("verbs"), b.verbs},
-		{b.wants("tenfold"), b.tenfold},
-	} {
-		if part.wanted {
-			if err := part.run(ctx, home); err != nil {
-				return err
-			}
+	if err := b.runSections(ctx, home, atRest); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(whileWorking, b.wants) {
+		return nil
+	}
+	announce("Setting Codex to work")
+	b.machine, err = b.startMachine(ctx, home)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.machine.stop()) }()
+	return b.runSections(ctx, b.machine.home, whileWorking)
+}
+
+func (b *bench) runSections(ctx context.Context, home *large.Home, sections []section) error {
+	for _, s := range sections {
+		if !b.wants(s) {
+			continue
 		}
+		start := time.Now()
+		if err := s.run(b, ctx, home); err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+		announce("The section %q took %v", s.name, time.Since(start).Round(time.Second))
 	}
 	return nil
 }

@@ -30,6 +30,9 @@ func (s *session) start(command string, p params) *gatewaytest.Invoke {
 }
 
 func (s *session) ask(command string, p params, answer any) (time.Duration, error) {
+	if err := s.machine.commit(); err != nil {
+		return 0, err
+	}
 	invoke := s.start(command, p)
 	seen, err := invoke.Until(s.ctx, func(p gatewaytest.Progress) bool { return p.Done && p.Failure == nil })
 	if err != nil {
@@ -38,16 +41,23 @@ func (s *session) ask(command string, p params, answer any) (time.Duration, erro
 	return seen.At.Sub(invoke.Sent), json.Unmarshal(seen.Payload, answer)
 }
 
+// list also checks that our node calls active just the threads in which a turn runs.
+// The stock node does not know of turns in other processes.
 func (s *session) list(p params) (ids []string, next string, took time.Duration, err error) {
 	var page struct {
 		Sessions []struct {
 			ThreadID string `json:"threadId"`
+			Status   string `json:"status"`
 		} `json:"sessions"`
 		NextCursor string `json:"nextCursor"`
 	}
 	took, err = s.ask(listCommand, p, &page)
 	for _, row := range page.Sessions {
 		ids = append(ids, row.ThreadID)
+		isActive := row.Status == "active"
+		if s.name == ourName && isActive != s.machine.isRunning(row.ThreadID) {
+			return nil, "", 0, fmt.Errorf("thread %s has the status %q", row.ThreadID, row.Status)
+		}
 	}
 	return ids, page.NextCursor, took, err
 }
@@ -84,10 +94,14 @@ func (s *session) walk() (total time.Duration, err error) {
 	}
 }
 
-// search looks for a term that only one title has.
-func (s *session) search(thread large.Small) (time.Duration, error) {
+// titleTerm returns a term that only that thread's title has.
+func titleTerm(thread large.Small) string {
 	term, _, _ := strings.Cut(strings.ToLower(large.SmallPrompt(thread.Number)), ":")
-	ids, _, took, err := s.list(params{Limit: listRows, SearchTerm: term})
+	return term
+}
+
+func (s *session) search(thread large.Small) (time.Duration, error) {
+	ids, _, took, err := s.list(params{Limit: listRows, SearchTerm: titleTerm(thread)})
 	if err != nil {
 		return 0, err
 	}

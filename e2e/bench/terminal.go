@@ -87,6 +87,7 @@ func (s *session) measureTerminal() error {
 			return err
 		}
 		echo := func(i int) (time.Duration, error) {
+			time.Sleep(keyGap)
 			before, sent := len(seen.Output), time.Now()
 			terminal.Input(key(i))
 			seen, err = terminal.Until(s.ctx, func(p gatewaytest.Progress) bool { return len(p.Output) > before })
@@ -95,10 +96,7 @@ func (s *session) measureTerminal() error {
 			}
 			return seen.At.Sub(sent), err
 		}
-		return errors.Join(s.samples.repeat(burstEcho, keys, echo), s.samples.repeat(keyEcho, keys, func(i int) (time.Duration, error) {
-			time.Sleep(keyGap)
-			return echo(i)
-		}))
+		return s.samples.repeat(keyEcho, keys, echo)
 	})
 	if err != nil {
 		return err

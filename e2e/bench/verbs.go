@@ -42,7 +42,7 @@ func (b *bench) verbs(ctx context.Context, home *large.Home) error {
 			{"`status`", gateway.Addr(), []string{"status"}},
 		} {
 			m := &measure{name: verb.name}
-			err := s.samples.repeat(m, verbRuns*b.rounds, timed(func(int) error {
+			err := s.samples.repeat(m, verbRuns*b.rounds, s.machine.timed(func(int) error {
 				printed, err := proc.Output(computer.Command(s.ctx, verb.args...))
 				if err == nil && !strings.Contains(printed, verb.shows) {
 					err = fmt.Errorf("%q is not in %.500q", verb.shows, printed)

@@ -83,6 +83,9 @@ func Search(query string) Step {
 	return Step{item: &outputItem{Type: "web_search_call", Action: &searchAction{"search", query}}}
 }
 
+// Pause is a silence in the middle of a response.
+func Pause(length time.Duration) Step { return Step{pause: length} }
+
 // Hold keeps the turn running until Model.Release.
 func Hold() Step { return Step{hold: true} }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -121,6 +122,62 @@ func BenchmarkTenThousandThreads(b *testing.B) {
 			b.StartTimer()
 		}
 	})
+}
+
+// benchmarkAfterCommits times the list's requests with a commit before each, also
+// before each page of a walk.
+func benchmarkAfterCommits(b *testing.B, home *storetest.Home) {
+	c := settled(b, home.Dir)
+	list := func(b *testing.B, params string) jsontext.Value {
+		b.StopTimer()
+		home.Exec("UPDATE threads SET tokens_used = tokens_used + 1 WHERE rowid = 1")
+		b.StartTimer()
+		return c.raw(c.ListThreads, params)
+	}
+	b.Run("page", func(b *testing.B) {
+		for range b.N {
+			list(b, `{"limit":50}`)
+		}
+	})
+	b.Run("search", func(b *testing.B) {
+		for i := range b.N {
+			list(b, fmt.Sprintf(`{"searchTerm":"task %06d"}`, i))
+		}
+	})
+	b.Run("walk", func(b *testing.B) {
+		for range b.N {
+			for cursor := nextCursor(list(b, `{"limit":100}`)); cursor != ""; {
+				cursor = nextCursor(list(b, `{"limit":100,"cursor":"`+cursor+`"}`))
+			}
+		}
+	})
+}
+
+// BenchmarkWorkingMachine has ten turns running, and on each page some threads of a
+// Codex that takes no locks. What those cost depends on how many processes there are.
+func BenchmarkWorkingMachine(b *testing.B) {
+	home := storetest.New(b)
+	ids := home.AddMany(10_000, func(i int) storetest.Thread { return storetest.Thread{Legacy: i%4 == 0} })
+	home.Exec("UPDATE threads SET cli_version = '0.143.0', originator = NULL WHERE history_mode = 'legacy' AND rowid % 3 = 0")
+	for _, id := range ids[len(ids)-10:] {
+		home.Hold(id)
+		home.AddTurn(id, storetest.Turn{Prompt: "Go on", Unfinished: true})
+	}
+	home.Exec("UPDATE threads SET updated_at_ms = ? WHERE rowid > 9900", time.Now().Add(-time.Hour).UnixMilli())
+	benchmarkAfterCommits(b, home)
+}
+
+func BenchmarkEmptyPreviews(b *testing.B) {
+	home := storetest.New(b)
+	home.AddMany(10_000, nil)
+	home.Exec("UPDATE threads SET preview = '' WHERE rowid % 2 = 0")
+	benchmarkAfterCommits(b, home)
+}
+
+func BenchmarkRolloutsWithoutRows(b *testing.B) {
+	home := storetest.New(b)
+	home.AddMany(50_000, func(i int) storetest.Thread { return storetest.Thread{NoRow: i > 0} })
+	benchmarkAfterCommits(b, home)
 }
 
 func BenchmarkMostlyHiddenThreads(b *testing.B) {

@@ -51,9 +51,10 @@ type Recipe struct {
 }
 
 type builder struct {
-	ctx  context.Context
-	home *codex.Home
-	made Home
+	ctx   context.Context
+	cache *peers.Cache
+	home  *codex.Home
+	made  Home
 }
 
 // Open returns the home, having made it if the cache has none.
@@ -65,7 +66,7 @@ func (r Recipe) Open(ctx context.Context, cache *peers.Cache, program peers.Code
 			return err
 		}
 		defer home.Close()
-		b := &builder{ctx: ctx, home: home, made: Home{Dir: home.Dir, Long: map[string]Long{}}}
+		b := &builder{ctx: ctx, cache: cache, home: home, made: Home{Dir: home.Dir, Long: map[string]Long{}}}
 		if err := r.fill(b); err != nil {
 			return err
 		}

@@ -3,12 +3,14 @@ package large
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/e2e/codex"
+	"codex-node/e2e/peers"
 )
 
 // The names of long threads.
@@ -20,11 +22,38 @@ const (
 	PaginatedLine = "paginated line"
 )
 
-// Usual has 10,000 small threads, and one of 1,000 turns and 256 MiB in each
-// history mode. Codex is asked whether it reads them as intended.
-var Usual = Recipe{"usual", func(b *builder) error {
-	if err := b.small(10_000, nil); err != nil {
+// OlderCodexes are the versions that Usual needs besides the current one. The first
+// takes no locks and records no originator, and the second has both history modes.
+var OlderCodexes = [...]string{peers.OldestCodexVersion, "0.154.0"}
+
+// Usual has 10,000 small threads from three versions of Codex, and one of 1,000 turns
+// and 256 MiB in each history mode. Codex is asked whether it reads them as intended.
+var Usual = Recipe{"upgraded", func(b *builder) error {
+	var recorded [len(OlderCodexes)]string
+	for i, version := range OlderCodexes {
+		program, err := b.cache.Codex(b.ctx, version)
+		if err != nil {
+			return err
+		}
+		recorded[i], err = b.recordSmall(program, false)
+		if err != nil {
+			return err
+		}
+	}
+	ids, err := b.addSmall(10_000, func(n int) string {
+		switch {
+		case n >= 7000, n%25 == 24: // an editor's own Codex can stay old, so every page has some
+			return recorded[0]
+		case n >= 4000:
+			return recorded[1]
+		}
+		return ""
+	})
+	if err != nil {
 		return err
+	}
+	for n, id := range ids {
+		b.list(id, n)
 	}
 	if err := b.long(Legacy, shape{legacy: true, turns: 1000, bytes: 256 << 20}); err != nil {
 		return err
@@ -39,13 +68,36 @@ var Usual = Recipe{"usual", func(b *builder) error {
 // so are nine in ten of the rest.
 var Crowded = Recipe{"crowded", func(b *builder) error {
 	const count = 100_000
-	hiding := []string{"archived = 1", "source = 'exec'", `source = '{"subagent":"review"}'`, "originator = 'openclaw'", "preview = ''"}
+	hiding := []string{"archived = 1", "source = 'exec'", `source = '{"subagent":"review"}'`, "originator = 'openclaw'", "attached_thread_parent_id = 'another'"}
 	return b.small(count, func(n int) (string, bool) {
 		if n >= count/2 && n%10 == 0 {
 			return "", true
 		}
 		return hiding[n/10%len(hiding)], false
 	})
+}}
+
+// BlankPreviews has 10,000 threads, of which Codex hides every other for want of a preview.
+var BlankPreviews = Recipe{"blank", func(b *builder) error {
+	return b.small(10_000, func(n int) (string, bool) {
+		if n%2 == 0 {
+			return "", true
+		}
+		return "title = '', preview = '', first_user_message = ''", true
+	})
+}}
+
+// Rowless has 50,000 rollouts and no row for any, as after they were copied in.
+var Rowless = Recipe{"rowless", func(b *builder) error {
+	if err := b.small(50_000, nil); err != nil {
+		return err
+	}
+	state, err := begin(b.statePath())
+	if err != nil {
+		return err
+	}
+	_, err = state.Exec("DELETE FROM threads")
+	return errors.Join(err, state.end(), os.Remove(b.historyPath()))
 }}
 
 // LongTitles has 500 threads whose title, preview and first message each have a
@@ -74,7 +126,7 @@ var Huge = Recipe{"huge", func(b *builder) error {
 // small adds small threads. change, unless nil, gives the SQL assignments to
 // make in the nth newest row, and whether that leaves it listed.
 func (b *builder) small(count int, change func(n int) (assignments string, listed bool)) error {
-	ids, err := b.addSmall(count)
+	ids, err := b.addSmall(count, func(int) string { return "" })
 	if err != nil {
 		return err
 	}
@@ -88,13 +140,19 @@ func (b *builder) small(count int, change func(n int) (assignments string, liste
 			assignments, listed = change(n)
 		}
 		if listed {
-			b.made.Listed, b.made.Small = append(b.made.Listed, id), append(b.made.Small, Small{id, n})
+			b.list(id, n)
 		}
 		if assignments != "" && err == nil {
 			_, err = state.Exec("UPDATE threads SET "+assignments+" WHERE id = ?", id)
 		}
 	}
 	return errors.Join(err, state.end())
+}
+
+// list notes that the nth newest small thread comes next in the list.
+func (b *builder) list(id string, n int) {
+	b.made.Listed = append(b.made.Listed, id)
+	b.made.Small = append(b.made.Small, Small{id, n})
 }
 
 func (b *builder) long(name string, s shape) error {
@@ -118,7 +176,8 @@ func (b *builder) askCodex() (err error) {
 		return fmt.Errorf("what Codex lists (%d threads) differs from the %d that were made", len(listed), len(b.made.Listed))
 	}
 	prompts := map[string]string{}
-	for _, small := range b.made.Small[len(b.made.Small)-legacyEvery:] {
+	for n := 0; n < len(b.made.Small); n += 999 { // an odd step meets every version and history mode
+		small := b.made.Small[n]
 		prompts[small.ID] = SmallPrompt(small.Number)
 	}
 	for _, long := range b.made.Long {

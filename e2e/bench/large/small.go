@@ -1,12 +1,14 @@
 package large
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
 	"time"
 
 	"codex-node/e2e/codex"
+	"codex-node/e2e/peers"
 )
 
 const (
@@ -31,11 +33,26 @@ type threadPattern struct {
 	rows              []rowPattern
 }
 
-// addSmall adds count threads of one turn, and returns their ids, newest first.
-func (b *builder) addSmall(count int) (ids []string, err error) {
-	b.home.Model.Script(smallPrompt, codex.Think("**Looking for the worker's loop**"), codex.Shell("ls /"), codex.Answer(SmallReply))
-	prompts := []string{smallPrompt}
-	recorded, err := b.home.Record(b.ctx, codex.Thread{Prompts: prompts}, codex.Thread{Prompts: prompts, Legacy: true})
+// recordSmall has a Codex write one small thread, and returns its id.
+func (b *builder) recordSmall(program peers.Codex, legacy bool) (string, error) {
+	home := *b.home
+	home.Codex = program
+	home.Model.Script(smallPrompt, codex.Think("**Looking for the worker's loop**"), codex.Shell("ls /"), codex.Answer(SmallReply))
+	ids, err := home.Record(b.ctx, codex.Thread{Prompts: []string{smallPrompt}, Legacy: legacy})
+	if err != nil {
+		return "", err
+	}
+	return ids[0], nil
+}
+
+// addSmall adds count threads of one turn, and returns their ids, newest first. The
+// nth newest is a copy of the recorded thread that older(n) names, if it names one.
+func (b *builder) addSmall(count int, older func(n int) string) (ids []string, err error) {
+	paginated, err := b.recordSmall(b.home.Codex, false)
+	if err != nil {
+		return nil, err
+	}
+	legacy, err := b.recordSmall(b.home.Codex, true)
 	if err != nil {
 		return nil, err
 	}
@@ -50,20 +67,21 @@ func (b *builder) addSmall(count int) (ids []string, err error) {
 	}
 	defer func() { err = errors.Join(err, history.end()) }()
 
-	paginated, err := b.takePattern(state, history, recorded[0])
-	if err != nil {
-		return nil, err
-	}
-	legacy, err := b.takePattern(state, history, recorded[1])
-	if err != nil {
-		return nil, err
-	}
+	patterns := map[string]threadPattern{}
 	ids = make([]string, count)
 	for n := count - 1; n >= 0; n-- { // oldest first, as the rows would lie
-		original, v := paginated, variation{number: n, shift: -time.Duration(n+1) * threadGap}
+		recorded := paginated
 		if n%legacyEvery == legacyEvery-1 {
-			original = legacy
+			recorded = legacy
 		}
+		recorded = cmp.Or(older(n), recorded)
+		if _, taken := patterns[recorded]; !taken {
+			patterns[recorded], err = b.takePattern(state, history, recorded)
+			if err != nil {
+				return nil, err
+			}
+		}
+		original, v := patterns[recorded], variation{number: n, shift: -time.Duration(n+1) * threadGap}
 		if err := b.addCopy(original, v); err != nil {
 			return nil, err
 		}

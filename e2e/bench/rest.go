@@ -33,17 +33,17 @@ var (
 	paginatedFirst = &measure{"Paginated 256 MiB: first 20 turns", seconds, 2}
 	paginatedNext  = &measure{"Paginated 256 MiB: next 20 turns", seconds, 2.5}
 	keyEcho        = &measure{"Key echo, 5 ms between keys", seconds, 1.5}
-	burstEcho      = &measure{"Key echo, no pause between keys", seconds, 1.5}
 	nearOutput     = &measure{"8 MiB of terminal output, loopback", seconds, 2}
 	farOutput      = &measure{"256 KiB of terminal output, 40 ms round trip", seconds, 15}
 )
 
-func (b *bench) againstStandIn(ctx context.Context, home *large.Home) error {
+// resting compares the nodes on a home that nothing writes to.
+func (b *bench) resting(ctx context.Context, home *large.Home) error {
 	rows := []*measure{
 		startUp, listedMemory, peakMemory, idleCPU, listPage, titleSearch, walkAll, smallRead,
-		legacyFirst, legacyNext, paginatedFirst, paginatedNext, keyEcho, burstEcho, nearOutput, farOutput,
+		legacyFirst, legacyNext, paginatedFirst, paginatedNext, keyEcho, nearOutput, farOutput,
 	}
-	return b.compare(ctx, home, "Against a stand-in Gateway", rows, func(c *contender) error {
+	return b.compare(ctx, home, "At rest", rows, func(c *contender) error {
 		gateway := gatewaytest.New(gatewaytest.Options{})
 		defer gateway.Close()
 		// This start is not measured. The node pairs, the stock one saves its
@@ -55,9 +55,6 @@ func (b *bench) againstStandIn(ctx context.Context, home *large.Home) error {
 			if err := c.serve(ctx, gateway, gateway.Addr(), func(s *session) error { return b.round(s, round) }); err != nil {
 				return err
 			}
-		}
-		if !b.wants("terminal") {
-			return nil
 		}
 		far, err := linktest.Listen(gateway.Addr(), linktest.Shape{RoundTrip: roundTrip})
 		if err != nil {
@@ -102,31 +99,39 @@ func (b *bench) round(s *session, round int) error {
 	s.samples.add(startUp, time.Since(s.started).Seconds())
 	peak := watchMemory(s.process.Pid())
 	defer func() { s.samples.add(peakMemory, peak()) }()
+	if err := s.measureListedMemory(listedMemory); err != nil {
+		return err
+	}
+	if err := s.measureLists(listPage, titleSearch, walkAll, smallRead); err != nil {
+		return err
+	}
+	if err := s.measurePages(s.home.Long[large.Legacy], legacyFirst, legacyNext); err != nil {
+		return err
+	}
+	if err := s.measurePages(s.home.Long[large.Paginated], paginatedFirst, paginatedNext); err != nil {
+		return err
+	}
+	if err := s.measureTerminal(); err != nil {
+		return err
+	}
+	if round == b.rounds-1 {
+		return s.measureIdle(idleCPU, idleTime)
+	}
+	return nil
+}
+
+func (s *session) measureListedMemory(memory *measure) error {
 	if err := s.eventually(s.walk); err != nil {
 		return err
 	}
 	if err := settle(s.ctx, s.process); err != nil {
 		return err
 	}
-	s.samples.add(listedMemory, usageOf(s.process.Pid()).resident)
-
-	if b.wants("catalog") {
-		if err := s.measureCatalog(); err != nil {
-			return err
-		}
-	}
-	if b.wants("terminal") {
-		if err := s.measureTerminal(); err != nil {
-			return err
-		}
-	}
-	if b.wants("idle") && round == b.rounds-1 {
-		return s.measureIdle()
-	}
+	s.samples.add(memory, usageOf(s.process.Pid()).resident)
 	return nil
 }
 
-func (s *session) measureCatalog() error {
+func (s *session) measureLists(page, search, walk, read *measure) error {
 	// An odd step meets both history modes, in their proportions.
 	step := len(s.home.Small)/quickRequests - 1 | 1
 	for _, part := range []struct {
@@ -134,19 +139,16 @@ func (s *session) measureCatalog() error {
 		times   int
 		request func(i int) (time.Duration, error)
 	}{
-		{listPage, quickRequests, func(int) (time.Duration, error) { return s.firstPage() }},
-		{titleSearch, quickRequests, func(i int) (time.Duration, error) { return s.search(s.home.Small[i*step]) }},
-		{walkAll, walks, func(int) (time.Duration, error) { return s.walk() }},
-		{smallRead, quickRequests, func(i int) (time.Duration, error) { return s.readSmall(s.home.Small[i*step]) }},
+		{page, quickRequests, func(int) (time.Duration, error) { return s.firstPage() }},
+		{search, quickRequests, func(i int) (time.Duration, error) { return s.search(s.home.Small[i*step]) }},
+		{walk, walks, func(int) (time.Duration, error) { return s.walk() }},
+		{read, quickRequests, func(i int) (time.Duration, error) { return s.readSmall(s.home.Small[i*step]) }},
 	} {
 		if err := s.samples.repeat(part.measure, part.times, part.request); err != nil {
 			return err
 		}
 	}
-	if err := s.measurePages(s.home.Long[large.Legacy], legacyFirst, legacyNext); err != nil {
-		return err
-	}
-	return s.measurePages(s.home.Long[large.Paginated], paginatedFirst, paginatedNext)
+	return nil
 }
 
 func (s *session) measurePages(thread large.Long, first, later *measure) error {
@@ -161,9 +163,9 @@ func (s *session) measurePages(thread large.Long, first, later *measure) error {
 	})
 }
 
-func (s *session) measureIdle() error {
+func (s *session) measureIdle(cpu *measure, span time.Duration) error {
 	const afterwork = 5 * time.Second // what the last requests left to do is not idling
-	used, err := cpuDuring(s.ctx, s.process, afterwork, idleTime)
-	s.samples.add(idleCPU, used.Seconds())
+	used, err := cpuDuring(s.ctx, s.process, afterwork, span)
+	s.samples.add(cpu, used.Seconds())
 	return err
 }
