@@ -19,6 +19,8 @@ func TestBrowserShowsToolTextAsText(t *testing.T) {
 	queries := []string{"https://github.com/a/b/pull/1", "# ![x](http://localhost:1/x.png) `a`", "agent:main:main", "main.go"}
 	steps := []codex.Step{
 		codex.Shell("cat <<'END'\n" + output + "\nEND\nexit 3"),
+		codex.Shell("cat <<'END'\n" + output + "\nEND"),
+		codex.Shell(`printf 'a\342\200\250$ rm -r .'`), // the page starts a line at U+2028
 		codex.Patch("*** Add File: " + oddPath + "\n+# hi\n*** Add File: src/app/main.go\n+package main"),
 	}
 	for _, query := range queries {
@@ -30,7 +32,7 @@ func TestBrowserShowsToolTextAsText(t *testing.T) {
 
 	tab := d.browse()
 	check(t, tab.SetHeight(2000))
-	want := append([]string{"exit code 3", output, oddPath, "+# hi", "/src/app/main.go"}, queries...)
+	want := append([]string{"exit code 3", output, "│ # heading\n│ ```\n", "│ a\n│ $ rm -r .", oddPath, "+# hi", "src/app/main.go"}, queries...)
 	d.readInBrowser(tab, thread, append(want, "Turn failed", refusal)...)
 	d.screenshot(tab, "tool-text")
 	if must(tab.TranscriptHas(":is(a, img, h1, b, em)"))(t) {

@@ -8,12 +8,15 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"codex-node/agent/control"
+	"codex-node/nodecmd/render/console"
 	"codex-node/packaging/instance"
 	"codex-node/pty"
 	"codex-node/pty/screen"
@@ -34,18 +37,22 @@ var errDetached = errors.New("detached")
 
 func newAttachCommand(named *instance.Named) *cobra.Command {
 	return &cobra.Command{
-		Use:   "attach THREAD",
+		Use:   "attach [THREAD]",
 		Short: "Open the node's terminal for a thread, here",
 		Long: `Join the Codex that the running node has for a thread, or have it start one.
 Whoever was watching, in a browser or here, is told and disconnected.
 
 Ctrl-\ detaches and leaves Codex running, so the sidebar can pick it up.
-Otherwise attach exits with Codex's status. THREAD is an id or a unique prefix.`,
-		Example:           "  codex-node attach 01a2d658-f6",
-		Args:              oneThread,
+Otherwise attach exits with Codex's status.
+
+` + threadHelp,
+		Example: `  codex-node attach              the newest thread
+  codex-node attach login form   the one with these words in its title
+  codex-node attach 01a2d658-f6  by the start of its id`,
+		Args:              threadArguments,
 		ValidArgsFunction: completeThread(named),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			thread := args[0]
+			thread := strings.Join(args, " ")
 			places := named.WithVariables().Places()
 			if err := rerunAsServiceUser(places); err != nil {
 				return err
@@ -57,11 +64,11 @@ Otherwise attach exits with Codex's status. THREAD is an id or a unique prefix.`
 			exit, err := attach(cmd.Context(), dir, thread)
 			switch {
 			case errors.Is(err, errDetached) || errors.Is(err, context.Canceled): // the key, or a signal
-				cmd.PrintErrf("\n[detached; come back with: codex-node attach %s]\n", thread)
+				cmd.PrintErrf("\n[detached; come back with: %s]\n", attachLine(thread))
 			case errors.Is(err, control.ErrNotRunning):
 				return fmt.Errorf("%w; start it with `codex-node start` or `codex-node run`", err)
 			case err != nil:
-				return err
+				return printableError(err)
 			case exit.Signal != 0:
 				return exitStatus(128 + exit.Signal)
 			case exit.Code != 0:
@@ -70,6 +77,15 @@ Otherwise attach exits with Codex's status. THREAD is an id or a unique prefix.`
 			return nil
 		},
 	}
+}
+
+// attachLine is the command that attaches to a thread again, fit to paste into a shell.
+func attachLine(thread string) string {
+	isSpecial := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != ' ' }
+	if strings.ContainsFunc(thread, isSpecial) {
+		thread = "'" + strings.ReplaceAll(console.SafeLine(thread), "'", `'\''`) + "'"
+	}
+	return strings.TrimSpace("codex-node attach " + thread)
 }
 
 func attach(ctx context.Context, stateDir, thread string) (pty.Exit, error) {

@@ -13,6 +13,7 @@ import (
 	"codex-node/nodecmd/render/console"
 	"codex-node/packaging/instance"
 	"codex-node/store"
+	"codex-node/store/text"
 )
 
 const (
@@ -21,6 +22,9 @@ const (
 	// completionColumns leaves room for the id on an 80-column line.
 	completionColumns = 36
 )
+
+const threadHelp = `THREAD is an id from codex-node threads, a unique start of one, or words that
+only one title has. Without it, the newest thread is meant.`
 
 // openCatalog opens the Codex home, whether or not a node is serving it.
 func openCatalog(places instance.Places) (*catalog.Catalog, error) {
@@ -43,12 +47,15 @@ func openCatalog(places instance.Places) (*catalog.Catalog, error) {
 }
 
 // printableError is for the catalog's errors, which may quote what the home holds.
-func printableError(err error) error { return errors.New(console.SafeLine(err.Error())) }
+func printableError(err error) error {
+	return errors.New(text.WithoutBidi(text.Plain(err.Error())))
+}
 
-// oneThread checks the arguments of a verb that takes THREAD.
-func oneThread(cmd *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("%s takes one THREAD: an id from codex-node threads, or the start of one", cmd.Name())
+// threadArguments checks the arguments of a verb that takes THREAD. An empty one is more
+// likely a script's unset variable than a wish for the newest thread.
+func threadArguments(_ *cobra.Command, args []string) error {
+	if len(args) > 0 && strings.TrimSpace(strings.Join(args, "")) == "" {
+		return errors.New("name a thread by its id or by words of its title, or give no argument for the newest")
 	}
 	return nil
 }

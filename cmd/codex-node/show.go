@@ -2,7 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,31 +19,61 @@ import (
 const (
 	// defaultItems is about as much as a terminal's scrollback holds.
 	defaultItems = 200
-	// pageSize is how many items are held whole at a time.
-	pageSize = 100
+	// allItems is more than any thread has.
+	allItems = 1<<31 - 1
 )
 
-func newShowCommand(named *instance.Named) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
-		Use:   "show THREAD",
-		Short: "Print a thread's transcript",
-		Long: `Print a thread's transcript as the sidebar shows it, oldest first.
+// showConflicts has the pairs of flags that make no sense together, and why.
+var showConflicts = []struct{ one, other, reason string }{
+	{"json", "markdown", "each is a format"},
+	{"messages", "changes", "each leaves out what the other prints"},
+	{"follow", "markdown", "a document has an end"},
+	{"follow", "changes", "the files are summed up once; --follow alone prints each diff as it comes"},
+	{"changes", "limit", "the files are summed up over the whole thread"},
+}
 
-THREAD is an id from codex-node threads, or enough of its start to be unique.
-An item is one message, command, file change or the like.`,
-		Example: `  codex-node show 01a2d658-98ac               the transcript
-  codex-node show 01a2d658-98ac --limit 5     how it ended
-  codex-node show 01a2d658-98ac --all | less  all of a long one`,
-		Args:              oneThread,
+// showCommand is one run of show.
+type showCommand struct {
+	follow, messages, changes, markdown, asJSON bool
+
+	cmd    *cobra.Command
+	amount *amount
+	limit  int
+	home   *catalog.Catalog
+	thread catalog.Description
+	out    *console.Console
+	// printedWait is what the thread waited for when --follow last looked.
+	printedWait string
+}
+
+func newShowCommand(named *instance.Named) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "show [THREAD]",
+		Short: "Print a thread's transcript",
+		Long: `Print a thread's transcript, oldest first.
+
+` + threadHelp + `
+
+An item is one message, command, file change or the like. --changes and
+--markdown cover the whole thread, though --limit can shorten the latter.`,
+		Example: `  codex-node show                      the newest thread
+  codex-node show --follow             the same, and then whatever happens in it
+  codex-node show login form -n 5      how the one with these words ended
+  codex-node show 01a2d658 --changes   the files that it changed
+  codex-node show --messages --markdown > thread.md`,
+		Args:              threadArguments,
 		ValidArgsFunction: completeThread(named),
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
-	amount := addAmountFlags(cmd, "items", defaultItems)
+	s := &showCommand{cmd: cmd}
+	cmd.Flags().BoolVarP(&s.follow, "follow", "f", false, "go on printing what happens, until Ctrl-C")
+	cmd.Flags().BoolVar(&s.messages, "messages", false, "print only what you and Codex said")
+	cmd.Flags().BoolVar(&s.changes, "changes", false, "print each file that was changed, with its counts and diffs")
+	cmd.Flags().BoolVar(&s.markdown, "markdown", false, "print Markdown that is fit to paste into a pull request")
+	cmd.Flags().BoolVar(&s.asJSON, "json", false, "print a JSON array; with --follow, an object on each line")
+	s.amount = addAmountFlags(cmd, "items", defaultItems)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		limit, err := amount.resolve(cmd)
-		if err != nil {
+		if err := s.checkFlags(); err != nil {
 			return err
 		}
 		places := named.WithVariables().Places()
@@ -51,62 +85,113 @@ An item is one message, command, file change or the like.`,
 			return err
 		}
 		defer home.Close()
-		id, err := home.Resolve(cmd.Context(), args[0])
-		if err != nil {
+		s.home, s.out = home, console.New(cmd.OutOrStdout())
+		err = s.run(cmd.Context(), strings.Join(args, " "))
+		interrupted := s.follow && errors.Is(err, context.Canceled)
+		if err != nil && !interrupted {
 			return printableError(err)
-		}
-		items, more, err := newestItems(cmd.Context(), home, id, limit, asJSON)
-		if err != nil {
-			return printableError(err)
-		}
-		if err := printItems(cmd, items, asJSON); err != nil {
-			return err
-		}
-		if more {
-			amount.noteMore(cmd)
 		}
 		return nil
 	}
 	return cmd
 }
 
-// newestItems returns the end of a transcript, oldest first, and whether more
-// came before. All of it is held until the oldest is known, so unless whole is set
-// an item keeps only its layout.
-func newestItems(ctx context.Context, home *catalog.Catalog, id string, limit int, whole bool) (items []catalog.TranscriptItem, more bool, err error) {
-	query := catalog.HistoryQuery{ThreadID: id}
-	more = true
-	for more && len(items) < limit {
-		query.Limit = min(limit-len(items), pageSize)
-		page, err := home.Transcript(ctx, query)
-		if err != nil {
-			return nil, false, err
+func (s *showCommand) checkFlags() (err error) {
+	flags := s.cmd.Flags()
+	given := func(name string) bool { return flags.Changed(name) && flags.Lookup(name).Value.String() != "false" }
+	for _, conflict := range showConflicts {
+		if given(conflict.one) && given(conflict.other) {
+			return fmt.Errorf("give --%s or --%s, not both: %s", conflict.one, conflict.other, conflict.reason)
 		}
-		for _, item := range page.Items {
-			if !whole {
-				item = catalog.TranscriptItem{Entry: render.Entry{Doc: item.Doc}}
-			}
-			items = append(items, item)
-		}
-		query.Cursor = page.NextCursor
-		more = page.NextCursor != ""
 	}
-	slices.Reverse(items)
-	return items, more, nil
+	s.limit, err = s.amount.resolve(s.cmd)
+	if s.markdown && !given("limit") {
+		s.limit = allItems
+	}
+	return err
 }
 
-func printItems(cmd *cobra.Command, items []catalog.TranscriptItem, asJSON bool) error {
-	out := console.New(cmd.OutOrStdout())
-	if asJSON {
-		return console.PrintJSONArray(out, items)
+func (s *showCommand) run(ctx context.Context, name string) error {
+	id, err := s.home.Resolve(ctx, name)
+	if err != nil {
+		return err
 	}
-	if len(items) == 0 {
-		cmd.PrintErrln("This thread has no turns yet.")
+	s.thread, err = s.home.Describe(ctx, id)
+	if err != nil {
+		return err
 	}
+	if s.out.IsTerminal() && !s.asJSON && !s.markdown {
+		s.out.PrintHeading(s.thread, time.Now())
+		if err := s.out.Flush(); err != nil {
+			return err
+		}
+	}
+	feed := s.home.NewFeed(id, catalog.FeedOptions{ForScripts: s.asJSON, Messages: s.messages, Live: s.follow})
+	switch {
+	case s.changes:
+		return s.printChanges(ctx)
+	case s.follow:
+		return s.printLive(ctx, feed)
+	default:
+		return s.printOnce(ctx, feed)
+	}
+}
+
+func (s *showCommand) printOnce(ctx context.Context, feed *catalog.Feed) error {
+	batch, err := feed.Next(ctx, s.limit)
+	if err != nil {
+		return err
+	}
+	items := batch.Items
+	if !s.messages && !s.markdown {
+		items = append(items, s.home.ProgressItems(ctx, s.thread.ThreadID)...)
+	}
+	switch {
+	case s.asJSON:
+		err = console.PrintJSONArray(s.out, items[max(len(items)-s.limit, 0):])
+	case len(items) > 0:
+		err = s.printDocs(docsOf(items))
+	case s.messages:
+		s.cmd.PrintErrln("This thread has no messages yet.")
+	default:
+		s.cmd.PrintErrln("This thread has no turns yet.")
+	}
+	if batch.Skipped {
+		s.amount.noteMore(s.cmd)
+	}
+	return err
+}
+
+func (s *showCommand) printChanges(ctx context.Context) error {
+	files, err := s.home.Changes(ctx, s.thread.Row)
+	switch {
+	case err != nil:
+		return err
+	case s.asJSON:
+		return console.PrintJSONArray(s.out, files)
+	case len(files) == 0:
+		s.cmd.PrintErrln("No patch of this thread changed a file. Codex does not record what commands change.")
+		return nil
+	}
+	return s.printDocs(render.FileDocs(files))
+}
+
+func (s *showCommand) printDocs(docs []render.Doc) error {
+	if s.markdown {
+		// The folder is left out, since it means nothing to others and may name the user.
+		facts := []string{s.thread.GitBranch, s.thread.Model, console.LastActivity(s.thread.Row).Format(render.TimeLayout)}
+		facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
+		s.out.Print(render.Document(console.Title(s.thread.Row), facts, docs))
+	} else {
+		s.out.PrintTranscript(docs)
+	}
+	return s.out.Flush()
+}
+
+func docsOf(items []catalog.TranscriptItem) []render.Doc {
 	docs := make([]render.Doc, len(items))
 	for i, item := range items {
 		docs[i] = item.Doc
 	}
-	out.PrintTranscript(docs)
-	return out.Flush()
+	return docs
 }

@@ -21,8 +21,9 @@ const defaultThreads = 50
 
 func newThreadsCommand(named *instance.Named) *cobra.Command {
 	var (
-		search, cwd string
-		asJSON      bool
+		query  catalog.ThreadQuery
+		cwd    string
+		asJSON bool
 	)
 	cmd := &cobra.Command{
 		Use:   "threads",
@@ -30,9 +31,14 @@ func newThreadsCommand(named *instance.Named) *cobra.Command {
 		Long: `List the Codex threads that the sidebar shows, newest first.
 
 A thread is active while a turn runs in it, and idle while Codex has it open.
-In a pipe each line holds id, status, time, folder and title, with tabs between.`,
+One that waits for an approval or an answer is marked ⚠, and one whose last turn
+failed ✗. UPDATED is the last activity.
+
+In a pipe each line holds id, status, time, folder and title, with tabs between
+and no marks. A thread that waits has a sixth field, which says for what.`,
 		Example: `  codex-node threads                  the newest threads
-  codex-node threads --cwd .          those of this folder
+  codex-node threads --waiting        those that need you
+  codex-node threads --cwd .          those of this folder and its subfolders
   codex-node threads --search login   those with "login" in the title
   codex-node threads --all | cut -f1  every id`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -43,8 +49,10 @@ In a pipe each line holds id, status, time, folder and title, with tabs between.
 		},
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
-	cmd.Flags().StringVarP(&search, "search", "s", "", "only threads with this `text` in the title, in any case")
-	cmd.Flags().StringVar(&cwd, "cwd", "", "only threads that work in this `folder`")
+	cmd.Flags().StringVarP(&query.Search, "search", "s", "", "only threads with this `text` in the title, in any case")
+	cmd.Flags().StringVar(&cwd, "cwd", "", "only threads that work in this `folder` or below it")
+	cmd.Flags().BoolVar(&query.Active, "active", false, "only threads in which a turn is running, waiting or not")
+	cmd.Flags().BoolVar(&query.Waiting, "waiting", false, "only threads that wait for an approval or an answer")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	_ = cmd.RegisterFlagCompletionFunc("search", cobra.NoFileCompletions)
 	_ = cmd.MarkFlagDirname("cwd")
@@ -68,7 +76,8 @@ In a pipe each line holds id, status, time, folder and title, with tabs between.
 			return err
 		}
 		defer home.Close()
-		rows, more, err := newestRows(cmd.Context(), home, search, folders, limit)
+		query.Limit, query.Subfolders = limit, true
+		rows, more, err := newestRows(cmd.Context(), home, query, folders)
 		if err != nil {
 			return printableError(err)
 		}
@@ -81,8 +90,12 @@ In a pipe each line holds id, status, time, folder and title, with tabs between.
 			out.PrintThreadLines(rows)
 		case len(rows) > 0:
 			out.PrintThreadTable(rows, time.Now())
-		case search != "" || cwd != "":
+		case query.Search != "" || cwd != "":
 			cmd.PrintErrln("No thread matches.")
+		case query.Waiting:
+			cmd.PrintErrln("No thread is waiting.")
+		case query.Active:
+			cmd.PrintErrln("No thread is active.")
 		default:
 			cmd.PrintErrln("No threads yet. If there should be, codex-node doctor says why not.")
 		}
@@ -118,18 +131,25 @@ func spellings(folder string) ([]string, error) {
 }
 
 // newestRows returns the first threads of any of the folders, and whether there are more.
-func newestRows(ctx context.Context, home *catalog.Catalog, search string, folders []string, limit int) (rows []catalog.Row, more bool, err error) {
+func newestRows(ctx context.Context, home *catalog.Catalog, query catalog.ThreadQuery, folders []string) (rows []catalog.Row, more bool, err error) {
+	found := map[string]bool{} // one spelling of a folder may lie within another
 	for _, folder := range folders {
-		page, err := home.Threads(ctx, catalog.ThreadQuery{Search: search, Cwd: folder, Limit: limit})
+		query.Cwd = folder
+		page, err := home.Threads(ctx, query)
 		if err != nil {
 			return nil, false, err
 		}
-		rows = append(rows, page.Rows...)
+		for _, row := range page.Rows {
+			if !found[row.ThreadID] {
+				found[row.ThreadID] = true
+				rows = append(rows, row)
+			}
+		}
 		more = more || page.NextCursor != ""
 	}
 	slices.SortStableFunc(rows, func(a, b catalog.Row) int { return cmp.Compare(b.RecencyAt, a.RecencyAt) })
-	if len(rows) > limit {
-		return rows[:limit], true, nil
+	if len(rows) > query.Limit {
+		return rows[:query.Limit], true, nil
 	}
 	return rows, more, nil
 }

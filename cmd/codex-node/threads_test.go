@@ -3,7 +3,9 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,8 +13,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
@@ -33,7 +37,7 @@ func newReader(t *testing.T) reader {
 
 func (r reader) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("codex-node", args...)
-	cmd.Env = []string{"HOME=" + r.userHome, "CODEX_HOME=" + r.home.Dir, "TERM=xterm", "GORACE=atexit_sleep_ms=0"}
+	cmd.Env = []string{"HOME=" + r.userHome, "CODEX_HOME=" + r.home.Dir, "TERM=xterm", "TZ=UTC", "GORACE=atexit_sleep_ms=0"}
 	return cmd
 }
 
@@ -84,7 +88,7 @@ func TestAHomeCannotSteerTheTerminal(t *testing.T) {
 		{Prompt: hostile, Reasoning: hostile, Command: hostile, Output: hostile, Reply: hostile, Error: hostile},
 	}}).ID
 	steering := regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202E}]`)
-	for _, args := range [][]string{{"threads"}, {"threads", "--json"}, {"show", id}, {"show", id, "--json"}, {"__complete", "show", ""}} {
+	for _, args := range [][]string{{"threads"}, {"threads", "--json"}, {"show", id}, {"show", id, "--json"}, {"show", "--markdown"}, {"__complete", "show", ""}} {
 		for _, out := range []string{r.piped(r.command(args...)), r.inTerminal(r.command(args...), "NO_COLOR=1")} {
 			if steering.MatchString(out) || !strings.Contains(out, "z") {
 				t.Errorf("%s printed %q", args, out)
@@ -111,6 +115,44 @@ func TestThreadsShowsStatus(t *testing.T) {
 	}
 }
 
+func TestShowStartsWithAHeadingInATerminalOnly(t *testing.T) {
+	r := newReader(t)
+	r.home.Add(storetest.Thread{Name: "Fix the login", Cwd: r.userHome + "/web"})
+	heading := regexp.MustCompile(`\AFix the login\n~/web · main · .*not open · 2025-\d\d-\d\d\n\nYou\n`)
+	if out := r.inTerminal(r.command("show"), "NO_COLOR=1"); !heading.MatchString(out) {
+		t.Errorf("a terminal got:\n%s", out)
+	}
+	if out := r.piped(r.command("show")); !strings.HasPrefix(out, "You\n") {
+		t.Errorf("a pipe got:\n%s", out)
+	}
+}
+
+func TestFollowPrintsEachThingOnceUntilInterrupted(t *testing.T) {
+	for format, line := range map[string]string{"--json=false": "  %s", "--json": `"text":"%s"`} {
+		r := newReader(t)
+		id := r.home.Add(storetest.Thread{Name: "live", Turns: []storetest.Turn{{Prompt: "message 0"}, {Prompt: "message 1"}}}).ID
+		cmd := r.command("show", "--follow", "--limit=1", format)
+		pipe, err := cmd.StdoutPipe()
+		if err := errors.Join(err, cmd.Start()); err != nil {
+			t.Fatal(err)
+		}
+		lines := bufio.NewScanner(pipe)
+		for n := 1; n < 5; n++ {
+			for lines.Scan() && !strings.Contains(lines.Text(), "message") {
+			}
+			if want := fmt.Sprintf(line, fmt.Sprint("message ", n)); !strings.Contains(lines.Text(), want) {
+				t.Errorf("got %q, want %q", lines.Text(), want)
+			}
+			if n < 4 {
+				r.home.AddTurn(id, storetest.Turn{Prompt: fmt.Sprint("message ", n+1)})
+			}
+		}
+		if err := errors.Join(cmd.Process.Signal(os.Interrupt), cmd.Wait()); err != nil {
+			t.Errorf("Ctrl-C gave %v", err)
+		}
+	}
+}
+
 func TestCwdAsPeopleTypeIt(t *testing.T) {
 	r := newReader(t)
 	var err error
@@ -129,8 +171,8 @@ func TestCwdAsPeopleTypeIt(t *testing.T) {
 	}
 	r.home.Add(storetest.Thread{Name: "linked", Cwd: link})
 	for typed, want := range map[string]string{
-		".": "real", "../my app/": "real", "~/my app": "real", app + "//": "real", "web": "inside",
-		"~/link/": "linked real", "../gone": "gone", `C:\src`: "windows", "~": "",
+		".": "inside real", "../my app/": "inside real", "~/my app": "inside real", app + "//": "inside real", "web": "inside",
+		"~/link/": "inside linked real", "../gone": "gone", `C:\src`: "windows", "~": "gone inside linked real", "~/my": "",
 	} {
 		cmd := r.command("threads", "--cwd="+typed)
 		cmd.Dir = app
@@ -138,6 +180,7 @@ func TestCwdAsPeopleTypeIt(t *testing.T) {
 		for line := range strings.Lines(r.piped(cmd)) {
 			titles = append(titles, strings.TrimSpace(line[strings.LastIndexByte(line, '\t'):]))
 		}
+		slices.Sort(titles)
 		if got := strings.Join(titles, " "); got != want {
 			t.Errorf("--cwd %q gave %q, want %q", typed, got, want)
 		}
@@ -149,8 +192,8 @@ func TestLongOutputIsPagedAndItsLimitNoted(t *testing.T) {
 	turns := make([]storetest.Turn, defaultItems)
 	var all strings.Builder
 	for i := range turns {
-		turns[i] = storetest.Turn{Prompt: fmt.Sprint("question ", i), Reply: fmt.Sprint("answer ", i)}
-		fmt.Fprintf(&all, "\nYou\n  question %d\n\nCodex\n  answer %[1]d\n", i)
+		turns[i] = storetest.Turn{Prompt: fmt.Sprint("question ", i), Reply: fmt.Sprint("answer ", i), StartedAt: time.Unix(1_800_000_000, 0)}
+		fmt.Fprintf(&all, "\nYou\n  question %d\n\nCodex\n  answer %[1]d\n\n• Done · 15 Jan 2027 08:00 UTC · under 1 s\n", i)
 	}
 	id := r.home.Add(storetest.Thread{Preview: "long", Turns: turns}).ID
 	r.home.AddMany(2*threads.MaxBatch, nil)

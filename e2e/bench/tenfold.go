@@ -195,7 +195,7 @@ func walkAndSearch(s *session, _ large.Long) error {
 
 // readOn reads ten pages of turns, and ten of the transcript.
 func readOn(s *session, thread large.Long) error {
-	const transcriptTurns = 5 // of four items each
+	const transcriptTurns = 4 // of four items and an ending each
 	var turnsCursor, itemsCursor string
 	for n := range laterPages {
 		var turnsErr, itemsErr error

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -201,9 +203,25 @@ func (c *client) turns(id string, limit int) []turn {
 	return c.walk(c.ListTurns, params{"threadId": id, "limit": limit}).Data
 }
 
+// transcript leaves out the line that ends each completed turn.
 func (c *client) transcript(id string, limit int) []item {
 	c.t.Helper()
-	return c.walk(c.ReadTranscript, params{"threadId": id, "limit": limit}).Items
+	return withoutDone(c.walk(c.ReadTranscript, params{"threadId": id, "limit": limit}).Items)
+}
+
+func withoutDone(items []item) []item {
+	return slices.DeleteFunc(items, func(i item) bool { return strings.HasSuffix(i.ID, ":end") && strings.HasPrefix(i.Text, "Done") })
+}
+
+// itemByItem returns what show --json prints, newest first.
+func (c *client) itemByItem(id string) []item {
+	c.t.Helper()
+	batch, err := c.NewFeed(id, catalog.FeedOptions{ForScripts: true}).Next(c.t.Context(), math.MaxInt)
+	check(c.t, err)
+	slices.Reverse(batch.Items)
+	return collect(batch.Items, func(i catalog.TranscriptItem) item {
+		return item{ID: i.ID, Type: i.Type, Text: i.Text, Truncated: i.Truncated, Raw: i.Raw}
+	})
 }
 
 func (c *client) wantListed(ids ...string) {

@@ -80,7 +80,7 @@ func TestHistoryCursorsHoldWhileTheThreadGrows(t *testing.T) {
 		same(t, "the same turn again", turns, c.call(c.ListTurns, p.with("cursor", turns.BackwardsCursor)))
 		same(t, "older turns", []string{"turn-1"}, turnIDs(c.walk(c.ListTurns, p.with("cursor", turns.NextCursor)).Data))
 		older := c.walk(c.ReadTranscript, p.with("cursor", items.NextCursor)).Items
-		same(t, "older items", []string{"Two", "One"}, collect(older, func(i item) string { return i.Text }))
+		same(t, "older items", []string{"Two", "One"}, collect(withoutDone(older), func(i item) string { return i.Text }))
 	})
 }
 
@@ -89,13 +89,13 @@ func TestHistoryCursorsHoldAcrossAMigration(t *testing.T) {
 	home := storetest.New(t)
 	thread := home.Add(storetest.Thread{Legacy: true, Turns: turns})
 	c, p := open(t, home.Dir), params{"threadId": thread.ID, "limit": 1}
-	turnCursor, itemCursor := c.call(c.ListTurns, p).NextCursor, c.call(c.ReadTranscript, p).NextCursor
+	turnCursor, itemCursor := c.call(c.ListTurns, p).NextCursor, c.call(c.ReadTranscript, p.with("limit", 2)).NextCursor
 
 	replaceFile(t, thread.Path, readFile(t, storetest.New(t).Add(storetest.Thread{Turns: turns}).Path))
 	for range 2 { // before the row says so, and after
 		same(t, "turns", []string{"turn-2", "turn-1"}, turnIDs(c.walk(c.ListTurns, p.with("cursor", turnCursor)).Data))
 		older := c.walk(c.ReadTranscript, p.with("cursor", itemCursor)).Items
-		same(t, "items", []string{"Two", "One"}, collect(older, func(i item) string { return i.Text }))
+		same(t, "items", []string{"Two", "One"}, collect(withoutDone(older), func(i item) string { return i.Text }))
 		home.Exec("UPDATE threads SET history_mode = 'paginated'")
 	}
 
@@ -106,14 +106,14 @@ func TestHistoryCursorsHoldAcrossAMigration(t *testing.T) {
 func TestMigrationInTheMiddleOfATurn(t *testing.T) {
 	home := storetest.New(t)
 	thread := home.Add(storetest.Thread{Legacy: true, Turns: []storetest.Turn{{Prompt: "Ask", Command: "ls", Reply: "Reply"}}})
-	c, p := open(t, home.Dir), params{"threadId": thread.ID, "limit": 2}
+	c, p := open(t, home.Dir), params{"threadId": thread.ID, "limit": 3}
 	first := c.call(c.ReadTranscript, p)
 	p = p.with("cursor", first.NextCursor)
 
 	migrated := readFile(t, storetest.New(t).Add(storetest.Thread{Turns: []storetest.Turn{{Prompt: "Ask", Reply: "Reply"}}}).Path)
 	replaceFile(t, thread.Path, migrated)
 	c.refusal(c.ReadTranscript, p, "INVALID_REQUEST", "migrated") // the reply has another id
-	replaceFile(t, thread.Path, []byte(strings.Replace(string(migrated), "id-3", first.Items[0].ID, 1)))
+	replaceFile(t, thread.Path, []byte(strings.Replace(string(migrated), "id-3", first.Items[1].ID, 1)))
 	same(t, "the rest", []string{"Ask"}, collect(c.call(c.ReadTranscript, p).Items, func(i item) string { return i.Text }))
 }
 
@@ -157,6 +157,7 @@ func TestTranscriptPagesStayWithinTheLimit(t *testing.T) {
 	id := home.Add(storetest.Thread{Turns: []storetest.Turn{{Steps: slices.Repeat([]string{strings.Repeat(`\`, 513<<10)}, 11)}}}).ID
 	c := open(t, home.Dir)
 	first := c.call(c.ReadTranscript, params{"threadId": id})
+	first.Items = withoutDone(first.Items)
 	rest := c.call(c.ReadTranscript, params{"threadId": id, "cursor": first.NextCursor})
 	same(t, "items", 11, len(first.Items)+len(rest.Items))
 	for _, item := range first.Items {

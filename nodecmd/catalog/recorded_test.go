@@ -146,7 +146,7 @@ func (c *client) wantGoldenTurns(r storetest.Recording, id string, limit int) {
 
 // wantGoldenItems checks that the transcript has each of Codex's items once, and the
 // messages in Codex's order. A call stands where it began, and not where Codex lists it.
-func (c *client) wantGoldenItems(r storetest.Recording, id string, limit int) {
+func (c *client) wantGoldenItems(r storetest.Recording, id string) {
 	c.t.Helper()
 	var want, got []jsontext.Value
 	endings := 0
@@ -163,7 +163,7 @@ func (c *client) wantGoldenItems(r storetest.Recording, id string, limit int) {
 		}
 		want = collect(golden[[]entry](c.t, r, "items/"+id+".json"), func(e entry) jsontext.Value { return e.Item })
 	}
-	for _, item := range c.transcript(id, limit) {
+	for _, item := range c.itemByItem(id) {
 		switch {
 		case strings.TrimSpace(item.Text) == "" || item.ID == "":
 			c.t.Errorf("thread %s has a blank item: %s", id, item.Raw)
@@ -215,7 +215,8 @@ func TestRecordedHomesGiveCodexsAnswers(t *testing.T) {
 							return
 						}
 						c.wantGoldenTurns(r, id, min(limit, 50))
-						c.wantGoldenItems(r, id, min(limit, 50))
+						c.wantGoldenItems(r, id)
+						c.wantEachItemOnce(id, min(limit, 50))
 					})
 				}
 			}
@@ -263,7 +264,7 @@ func TestTheHistoryDatabaseChangesNoAnswer(t *testing.T) {
 				for _, id := range threadIDs(goldenRows(t, r)) {
 					if _, err := os.Stat(r.Golden("items/" + id + ".json")); err == nil {
 						c.wantGoldenTurns(r, id, 2)
-						c.wantGoldenItems(r, id, 3)
+						c.wantGoldenItems(r, id)
 					}
 				}
 			})

@@ -4,10 +4,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"codex-node/nodecmd/activity"
+	"codex-node/nodecmd/render"
 	"codex-node/store/storetest"
 )
 
@@ -17,8 +19,9 @@ func (c *client) wantStatus(id string, status activity.Status, turnStatus string
 	thread, err := c.Thread(c.t.Context(), id)
 	check(c.t, err)
 	newest := c.transcript(id, 50)[0]
-	same(c.t, "statuses", []any{string(status), status, turnStatus, turnStatus == "interrupted"},
-		[]any{c.rows()[0].Status, c.Activity.Snapshot().Status(c.t.Context(), thread), c.turns(id, 1)[0].Status, newest.Type == "other"})
+	same(c.t, "statuses", []any{string(status), status, turnStatus, turnStatus == "interrupted", turnStatus == "inProgress"},
+		[]any{c.rows()[0].Status, c.Activity.Snapshot().Status(c.t.Context(), thread), c.turns(id, 1)[0].Status,
+			strings.HasSuffix(newest.ID, ":end"), newest.ID == render.ProgressID})
 }
 
 func TestStatusFollowsTheLock(t *testing.T) {

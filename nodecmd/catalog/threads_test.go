@@ -195,8 +195,8 @@ func TestBadRowsCostOnlyThemselves(t *testing.T) {
 func TestResolve(t *testing.T) {
 	home := storetest.New(t)
 	const rest = "-0000-7000-8000-000000000000"
-	home.Add(storetest.Thread{ID: "aaaa1111" + rest})
-	home.Add(storetest.Thread{ID: "aaaa2222" + rest, NoRow: true})
+	home.Add(storetest.Thread{ID: "aaaa1111" + rest, Name: "Login form"})
+	home.Add(storetest.Thread{ID: "aaaa2222" + rest, NoRow: true, Turns: prompts("Fix the login page")})
 	home.Add(storetest.Thread{ID: "aaaa1122" + rest, Archived: true})
 	for i := range 5 {
 		check(t, os.Remove(home.Add(storetest.Thread{ID: fmt.Sprint("aaaa119", i, rest)}).Path))
@@ -204,9 +204,10 @@ func TestResolve(t *testing.T) {
 	c := open(t, home.Dir)
 	for prefix, want := range map[string]string{
 		"aaaa11": "aaaa1111" + rest, "AAAA2\r\n": "aaaa2222" + rest, "aaaa2222" + rest: "aaaa2222" + rest,
-		"aaaa":     `several threads start with "aaaa": aaaa2222` + rest + ", aaaa1111" + rest,
-		"aaaa1122": `no listed thread has an id that starts with "aaaa1122"`,
-		"":         "name a thread by its id, or the start of it",
+		"aaaa":     `several threads start with "aaaa":` + "\n  aaaa2222" + rest + "  Fix the login page\n  aaaa1111" + rest + "  Login form",
+		"aaaa1122": `no listed thread has an id that starts with "aaaa1122", or those words in its title`,
+		"":         "aaaa2222" + rest, "FORM  login": "aaaa1111" + rest, "f\tpage": "aaaa2222" + rest,
+		"login": `several threads have "login" in their title:` + "\n  aaaa2222" + rest + "  Fix the login page\n  aaaa1111" + rest + "  Login form",
 	} {
 		got, err := c.Resolve(t.Context(), prefix)
 		if err != nil {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,13 +19,19 @@ const (
 	maxRawBytes = 32 << 10
 	// itemOverhead is more bytes than the names and the type of a TranscriptItem take.
 	itemOverhead = 128
+	// A run of commands is read whole to find its blocks, and these two bound that work.
+	// A run ends at every maxRunCommands-th command of its turn, and a command whose
+	// records are longer than maxJoinedRecordBytes stands alone.
+	maxRunCommands       = 100
+	maxJoinedRecordBytes = 256 << 10
 )
 
 // TranscriptItem is an item of Codex's, or a mark of ours. It encodes as the
 // Gateway expects it.
 type TranscriptItem struct {
 	render.Entry
-	// Raw is the item that Entry shows, with very long strings shortened.
+	// Raw is the item that Entry shows, with very long strings shortened. For a run of
+	// commands it is the oldest, whose id the Entry has.
 	Raw jsontext.Value `json:"raw"`
 }
 
@@ -52,77 +59,148 @@ func (c *Catalog) ReadTranscript(ctx context.Context, params []byte, permit *req
 	return out.Bytes(), Explain(err)
 }
 
-// Transcript returns a page of a thread as people read it.
+// Transcript returns a page of a thread as people read it: a run of successful
+// commands is one item, each turn ends with a line, and the newest item of a running
+// turn says what is happening.
 func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (TranscriptPage, error) {
+	thread, err := c.Thread(ctx, query.ThreadID)
+	if err != nil {
+		return TranscriptPage{}, err
+	}
+	var progress []TranscriptItem
+	if query.Cursor == "" {
+		progress = c.ProgressItems(ctx, query.ThreadID)
+	}
 	var page TranscriptPage
 	scope := scope{"transcript", query.ThreadID}
-	err := c.read(ctx, query, scope, func(h *history.History, from history.Place) error {
-		page = TranscriptPage{}
-		// A cursor names the last of Codex's own items read in its turn, since a
-		// migration keeps the ids of those alone.
-		turn, lastListedID := from.Turn, from.AfterItemID
-		for entry := range h.Transcript(from) {
-			if entry.Place.Turn != turn {
-				turn, lastListedID = entry.Place.Turn, ""
-			}
-			if entry.Item == nil && !render.HasEnding(entry.Turn.Status) {
-				continue
-			}
-			added, err := page.add(ctx, h, entry, query)
-			if err != nil {
-				return err
-			}
-			if !added {
-				entry.Place.AfterItemID = lastListedID
-				page.NextCursor = scope.encodePlace(entry.Place)
-				break
-			}
-			if entry.Item != nil && entry.Item.IsCodexItem() {
-				lastListedID = page.Items[len(page.Items)-1].ID
-			}
+	err = c.read(ctx, query, scope, func(h *history.History, from history.Place) error {
+		p := pager{itemReader: itemReader{history: h, folder: thread.Cwd, permit: query.Permit}, limit: query.Limit}
+		for _, item := range progress {
+			p.add(step{item: item})
 		}
-		return nil
+		err := p.fill(ctx, from)
+		page = TranscriptPage{Items: p.items, size: p.heldBytes}
+		if p.next != nil {
+			page.NextCursor = scope.encodePlace(*p.next)
+		}
+		return err
 	})
 	return page, err
 }
 
-// add renders an entry and adds it, unless the page is full.
-func (p *TranscriptPage) add(ctx context.Context, h *history.History, entry history.Entry, query HistoryQuery) (added bool, err error) {
-	if len(p.Items) == query.Limit {
-		return false, nil
+// ProgressItems returns the item that says what a running turn is doing, or none.
+func (c *Catalog) ProgressItems(ctx context.Context, threadID string) []TranscriptItem {
+	entry, running := c.Progress(ctx, threadID)
+	if !running {
+		return nil
 	}
-	content, err := p.readEntry(ctx, h, entry, query.Permit)
-	if err != nil {
-		return false, err
-	}
-	item := TranscriptItem{Entry: render.Item(content)}
-	item.ID = cutID(item.ID)
-	if entry.Whole != nil { // the text has only its first part
-		content, err = h.ReadItem(ctx, *entry.Whole)
-		if err != nil {
-			return false, err
-		}
-	}
-	item.Raw, _ = rawjson.Fit(content, maxRawBytes)
-
-	size := itemOverhead + escapedTextSize(item.ID) + escapedTextSize(item.Text) + escapedSize(item.Raw)
-	if len(p.Items) > 0 && p.size+size > maxPageBytes {
-		return false, nil
-	}
-	p.Items = append(p.Items, item)
-	p.size += size
-	return true, nil
+	raw := rawjson.Typed("turnProgress").Text("id", entry.ID).Value()
+	return []TranscriptItem{{Entry: entry, Raw: jsontext.Value(raw)}}
 }
 
-// readEntry returns an entry's item, or else one of our own for its turn's ending.
-func (p *TranscriptPage) readEntry(ctx context.Context, h *history.History, entry history.Entry, permit *request.Permit) (jsontext.Value, error) {
-	if entry.Item == nil {
-		turn := entry.Turn
-		unended := turn.StartedAt != nil && turn.CompletedAt == nil
-		return render.EndingItem(cutID(turn.ID), turn.Status, turn.Error, unended), nil
+// A pager fills one page of a transcript.
+type pager struct {
+	itemReader
+	limit int
+	items []TranscriptItem
+	// run has the successful commands that were read and not yet added, newest first.
+	run []step
+	// next is where the following page starts. It is set once this one is full.
+	next *history.Place
+}
+
+// A step is an item, and the place from which a page would start with it.
+type step struct {
+	item  TranscriptItem
+	place history.Place
+}
+
+func (p *pager) fill(ctx context.Context, from history.Place) error {
+	// A cursor names the last of Codex's own items read in its turn, since a
+	// migration keeps the ids of those alone.
+	turn, lastListedID := from.Turn, from.AfterItemID
+	for entry := range p.history.Transcript(from) {
+		if entry.Place.Turn != turn {
+			turn, lastListedID = entry.Place.Turn, ""
+		}
+		entry.Place.AfterItemID = lastListedID
+		if entry.Item == nil || entry.Item.Message || entry.Item.Size() > maxJoinedRecordBytes {
+			p.endRun()
+		}
+		if entry.Item == nil && !hasEnding(entry.Turn) {
+			continue
+		}
+		if p.isFullAt(entry.Place) {
+			return nil
+		}
+		item, err := p.read(ctx, entry)
+		if err != nil {
+			return err
+		}
+		if entry.Item != nil && entry.Item.IsCodexItem() {
+			lastListedID = item.ID
+		}
+		p.take(entry, step{item, entry.Place})
 	}
-	if err := permit.Reserve(int64(p.size) + entry.Item.Size()); err != nil {
-		return nil, err
+	p.endRun()
+	return nil
+}
+
+// take adds a step to the run of commands or to the page.
+func (p *pager) take(entry history.Entry, s step) {
+	switch {
+	case s.item.Empty():
+	case s.item.Succeeded() && entry.Item.Command && entry.Item.Size() <= maxJoinedRecordBytes:
+		p.run = append(p.run, s)
+		if entry.Commands%maxRunCommands == 0 {
+			p.endRun()
+		}
+	default:
+		p.endRun()
+		p.add(s)
 	}
-	return h.ReadItem(ctx, *entry.Item)
+}
+
+// endRun adds the run as one item, or as several if it is long. They are filled from
+// the oldest command on, so that neither a page's start nor a later command moves a bound.
+func (p *pager) endRun() {
+	slices.Reverse(p.run)
+	commands := make([]render.Entry, len(p.run))
+	for i, s := range p.run {
+		commands[i] = s.item.Entry
+	}
+	var blocks []step
+	for start := 0; start < len(commands); {
+		joined, n := render.Join(commands[start:])
+		item := TranscriptItem{Entry: joined, Raw: p.run[start].item.Raw}
+		start += n
+		blocks = append(blocks, step{item, p.run[start-1].place})
+	}
+	for _, block := range slices.Backward(blocks) {
+		p.add(block)
+	}
+	p.run = nil
+}
+
+// add adds an item, unless the page is full.
+func (p *pager) add(s step) {
+	if p.isFullAt(s.place) {
+		return
+	}
+	size := itemOverhead + escapedTextSize(s.item.ID) + escapedTextSize(s.item.Text) + escapedSize(s.item.Raw)
+	if len(p.items) > 0 && p.heldBytes+size > maxPageBytes {
+		p.next = &s.place
+		return
+	}
+	p.items = append(p.items, s.item)
+	p.heldBytes += size
+}
+
+// isFullAt reports whether the page is full, and if it has only now become so, makes
+// place the start of the next.
+func (p *pager) isFullAt(place history.Place) bool {
+	if p.next == nil && len(p.items) == p.limit {
+		p.next = new(place)
+	}
+	return p.next != nil
 }

@@ -21,7 +21,23 @@ type Doc struct {
 	Blocks []Block `json:"-"`
 
 	folder string // the thread's, or empty
+	// commands is how many successful commands the blocks show. If there are any,
+	// the blocks show nothing else.
+	commands int
+	// unfinished says that the item's action has not ended yet.
+	unfinished bool
+	// empty says that the item has nothing to tell, and the blocks say only that.
+	empty bool
 }
+
+// Succeeded reports whether the Doc shows successful commands, which [Join] takes.
+func (d Doc) Succeeded() bool { return d.commands > 0 }
+
+// Unfinished reports whether the item's action has not ended yet.
+func (d Doc) Unfinished() bool { return d.unfinished }
+
+// Empty reports whether the item is reasoning of which Codex recorded no words.
+func (d Doc) Empty() bool { return d.empty }
 
 // Block is a paragraph of a Doc.
 type Block struct {
@@ -93,7 +109,12 @@ func literal(s string) Span {
 }
 
 // clean leaves of a tool's text only what shows as it reads.
-func clean(s string) string { return text.WithoutBidi(text.Plain(s)) }
+func clean(s string) string {
+	s = text.WithoutBidi(text.Plain(s))
+	// The Control UI starts a new line at Unicode's line and paragraph separators.
+	s = strings.ReplaceAll(s, "\u2028", "\n")
+	return strings.ReplaceAll(s, "\u2029", "\n")
+}
 
 // relative shortens a path under the thread's folder, as any system spells it.
 func relative(folder, path string) string {
@@ -194,13 +215,14 @@ func outcome(item rawjson.Object) []Span {
 	}
 }
 
+// duration says how long an action took, unless that was under a second.
 func duration(item rawjson.Object) []Span {
 	ms, ok := item.Get("durationMs").Float()
 	switch {
 	case !ok || ms < 0 || ms > float64(time.Duration(1<<62).Milliseconds()):
 		return labelled("duration", field(item, "durationMs"))
 	case ms < 1000:
-		return phrase(words(strconv.Itoa(int(ms)) + " ms"))
+		return nil
 	case ms < 59_950:
 		return phrase(words(strconv.FormatFloat(ms/1000, 'f', 1, 64) + " s"))
 	}

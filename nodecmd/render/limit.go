@@ -15,6 +15,8 @@ var (
 	commandLimit = limit{bytes: 20 << 10, lines: 1000}
 	// patchLimit is shared by the diffs of one file change.
 	patchLimit = limit{bytes: 32 << 10, lines: 2000}
+	// noLimit is beyond the size of any item.
+	noLimit = limit{bytes: 1 << 28, lines: 1 << 28}
 )
 
 // maxCleanedFactor is how many times its limit a text may be and still be cleaned

@@ -29,6 +29,9 @@ func (d Doc) markdown() (s string, truncated bool) {
 	if only := d.Blocks[0]; len(d.Blocks) == 1 && only.Kind == Prose && len(only.Text) <= limit {
 		return only.Text, false
 	}
+	if d.Succeeded() {
+		return d.commandsMarkdown(), false
+	}
 	var out strings.Builder
 	out.Grow(min(d.sizeHint(), limit))
 	for i, block := range d.Blocks {
@@ -38,7 +41,7 @@ func (d Doc) markdown() (s string, truncated bool) {
 		start := out.Len()
 		switch block.Kind {
 		case Line:
-			writeLine(&out, block.Spans)
+			writeLine(&out, block.Spans, unlinkable)
 		case Code:
 			writeFence(&out, block.Language, block.Text)
 		case Prose:
@@ -64,7 +67,8 @@ func (d Doc) sizeHint() (size int) {
 	return size
 }
 
-func writeLine(out *strings.Builder, spans []Span) {
+// writeLine passes each Literal through quote.
+func writeLine(out *strings.Builder, spans []Span, quote func(string) string) {
 	for i, span := range spans {
 		if i > 0 {
 			out.WriteByte(' ')
@@ -75,7 +79,7 @@ func writeLine(out *strings.Builder, spans []Span) {
 		case Title, Alert:
 			writeAll(out, "**", span.Text, "**")
 		case Literal:
-			writeCodeSpan(out, unlinkable(span.Text))
+			writeCodeSpan(out, quote(span.Text))
 		}
 	}
 }

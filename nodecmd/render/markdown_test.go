@@ -21,6 +21,7 @@ import (
 // or the model, decides.
 var toolTemplates = []string{
 	`{"type":"commandExecution","command":%[1]s,"aggregatedOutput":%[1]s,"status":%[1]s,"exitCode":%[1]s,"durationMs":%[1]s,"source":%[1]s}`,
+	`{"type":"commandExecution","command":%[1]s,"aggregatedOutput":%[1]s,"exitCode":0,"durationMs":9000,"source":%[1]s}`,
 	`{"type":"fileChange","status":%[1]s,"error":%[1]s,"changes":[{"path":%[1]s,"kind":{"type":"add"},"diff":%[1]s},{"path":%[1]s,"kind":{"type":%[1]s,"move_path":%[1]s},"diff":%[1]s}]}`,
 	`{"type":"mcpToolCall","server":%[1]s,"tool":%[1]s,"arguments":{%[1]s:%[1]s},"result":{"content":[{"type":"text","text":%[1]s}]},"error":{"message":%[1]s}}`,
 	`{"type":"dynamicToolCall","namespace":%[1]s,"tool":%[1]s,"arguments":%[1]s,"contentItems":[{"text":%[1]s}]}`,
@@ -33,7 +34,7 @@ var toolTemplates = []string{
 	`{"type":"imageGeneration","savedPath":%[1]s,"revisedPrompt":%[1]s,"failure":%[1]s}`,
 	`{"type":"enteredReviewMode","review":%[1]s}`,
 	`{"type":"hookPrompt","fragments":[{"text":%[1]s}]}`,
-	`{"type":"turnEnding","error":{"message":%[1]s}}`,
+	`{"type":"turnEnding","paths":[%[1]s,%[1]s],"error":{"message":%[1]s}}`,
 	`{"type":"error","message":%[1]s}`,
 	`{"type":"novel","status":%[1]s,"x":%[1]s}`,
 }
@@ -41,7 +42,7 @@ var toolTemplates = []string{
 var markup = []string{
 	"`", "``", "```", "````", "~~~", "\n", "\n\n", "\r", "\r\n", " ", "    ", "\t", "\\", "*", "**", "_", "|", "|-|\n",
 	"# h", "===", "---", "> ", "- ", "1. ", "[a](http://x)", "![a](x.png)", "[a]: x", "<http://x>", "http://example.com",
-	"www.example.com", "<img src=x>", "<!--", "&amp;", "\x1b[31m", "\x1b", "\x00", "\u202E", "\u2028", "\xff", "word",
+	"www.example.com", "<img src=x>", "<!--", "&amp;", "\x1b[31m", "\x1b", "\x00", "\u202E", "\u2028", "\xff", "word", "$ ", "│ ", "\u2029",
 }
 
 var markdownParser = goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser()
@@ -71,6 +72,9 @@ func checkStaysText(t *testing.T, raw jsontext.Value) {
 				want = append(want, unlinkable(span.Text))
 			}
 		}
+	}
+	if entry.Succeeded() {
+		want = []string{entry.session() + "\n"}
 	}
 	markdown := []byte(entry.Text)
 	_ = ast.Walk(markdownParser.Parse(source.NewReader(markdown)), func(node ast.Node, entering bool) (ast.WalkStatus, error) {

@@ -136,18 +136,6 @@ func sleep(d *Doc, item rawjson.Object) {
 	d.line(phrase(title("Waited")), duration(item))
 }
 
-func turnEnding(d *Doc, item rawjson.Object) {
-	switch {
-	case item.Get("unended").IsTrue():
-		d.line(phrase(title("Turn has no recorded end")), phrase(words("Codex lists it as interrupted, as after a crash, a fork or a review")))
-	case field(item, "status") == "interrupted":
-		d.line(phrase(alert("Turn interrupted")))
-	default:
-		d.line(phrase(alert("Turn failed")))
-	}
-	d.failure(item.Get("error"))
-}
-
 func recordedError(d *Doc, item rawjson.Object) {
 	d.line(phrase(alert("Error")))
 	d.failure(item.Get("message"))

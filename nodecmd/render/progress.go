@@ -10,6 +10,7 @@ import (
 	"codex-node/nodecmd/daemon"
 	"codex-node/store/rawjson"
 	"codex-node/store/rollout"
+	said "codex-node/store/words"
 )
 
 // ProgressID is the id of the item that Progress returns.
@@ -85,7 +86,7 @@ func (d *Doc) request(wait *activity.Wait, request daemon.Request) {
 		d.questions(request.Questions)
 	case request.Command != "":
 		// What is approved is the daemon's command, which need not be the call's.
-		d.code("sh", request.Command, commandLimit)
+		d.code("sh", said.Command(request.Command), commandLimit)
 		if request.Cwd != d.folder {
 			d.line(labelled("In", request.Cwd))
 		}
@@ -115,7 +116,7 @@ func (d *Doc) openCall(call rollout.OpenCall, calls int) {
 	case call.IsQuestion():
 		d.questions(parseQuestions(call.Arguments))
 	case item.Get("type").Is("commandExecution"):
-		d.code("sh", field(item, "command"), share)
+		d.code("sh", said.Command(field(item, "command")), share)
 	case item.Get("type").Is("fileChange"):
 		d.proposedChanges(item, share)
 	default:
@@ -134,11 +135,11 @@ func toolOf(item rawjson.Object, call rollout.OpenCall) string {
 func (d *Doc) proposedChanges(item rawjson.Object, share limit) {
 	var changes []change
 	for entry := range listOf(item.Get("changes")) {
-		changes = append(changes, parseChange(entry))
+		changes = append(changes, parseChange(d.folder, entry))
 	}
 	for _, c := range changes {
-		heading := phrase(title(c.verb(false)), literal(relative(d.folder, c.path)))
-		d.line(slices.Concat(heading, labelled("to", relative(d.folder, c.movedTo))), c.lineCounts())
+		heading := phrase(title(c.verb(false)), literal(c.path))
+		d.line(slices.Concat(heading, labelled("to", c.movedTo)), countSpans(c.lineCounts()))
 		if each := share.bytes / len(changes); each >= minDiffBytes {
 			d.code("diff", c.diff, limit{bytes: each, lines: share.lines})
 		}

@@ -2,6 +2,7 @@ package render_test
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"codex-node/store"
 	"codex-node/store/storetest"
 	"codex-node/store/text"
+	"codex-node/store/words"
 )
 
 // recordedTurn is what a reader must find of a turn in Codex's own answer.
@@ -45,16 +47,17 @@ type recordedItem struct {
 	} `json:"changes"`
 }
 
-func (item recordedItem) facts() []string {
+func (item recordedItem) facts(cwd string) []string {
 	// Later parts of reasoning can follow a call, as items of their own.
-	facts := append([]string{item.Text, text.Plain(item.Command), item.Server, item.Path, item.Review}, item.Summary[:min(len(item.Summary), 1)]...)
+	facts := append([]string{item.Text, item.Server, strings.TrimPrefix(item.Path, cwd+"/"), item.Review}, item.Summary[:min(len(item.Summary), 1)]...)
+	facts = append(facts, strings.Split(text.Plain(words.Command(item.Command)), "\n")...)
 	for _, change := range item.Changes {
-		facts = append(facts, change.Path)
+		facts = append(facts, strings.TrimPrefix(change.Path, cwd+"/"))
 	}
 	if item.Type != "collabAgentToolCall" {
 		facts = append(facts, item.Tool)
 	}
-	if item.ExitCode != nil {
+	if item.ExitCode != nil && *item.ExitCode != 0 {
 		facts = append(facts, fmt.Sprint("exit code ", *item.ExitCode))
 	}
 	if item.Status == "failed" || item.Status == "declined" {
@@ -77,7 +80,7 @@ func TestRecordedThreadsReadWell(t *testing.T) {
 			for _, row := range list.Rows {
 				texts := readTranscript(t, threads, row.ThreadID)
 				for _, turn := range recordedTurns(t, recording.Golden("turns/"+row.ThreadID+".json")) {
-					for id, facts := range turn.factsByID() {
+					for id, facts := range turn.factsByID(row.Cwd) {
 						checked++
 						for _, fact := range facts {
 							if shown, ok := texts[id]; !ok || !strings.Contains(shown, strings.TrimSpace(fact)) {
@@ -94,11 +97,11 @@ func TestRecordedThreadsReadWell(t *testing.T) {
 	}
 }
 
-func (turn recordedTurn) factsByID() map[string][]string {
+func (turn recordedTurn) factsByID(cwd string) map[string][]string {
 	facts := map[string][]string{}
 	for _, item := range turn.Items {
 		if item.Type != "hookPrompt" { // Codex may make its id up for each answer
-			facts[item.ID] = append(facts[item.ID], item.facts()...)
+			facts[item.ID] = append(facts[item.ID], item.facts(cwd)...)
 		}
 	}
 	if !strings.HasPrefix(turn.ID, "rollout-") && (turn.Status == "failed" || turn.Status == "interrupted") {
@@ -122,36 +125,21 @@ func recordedTurns(t *testing.T, path string) (turns []recordedTurn) {
 	return turns
 }
 
-// readTranscript pages through a thread as the Gateway does, and returns the text by item id.
+// readTranscript returns the text of each of a thread's items, by its id.
 func readTranscript(t *testing.T, threads *catalog.Catalog, threadID string) map[string]string {
 	t.Helper()
-	texts := map[string]string{}
-	for cursor := ""; ; {
-		var page struct {
-			Items []struct {
-				ID   string `json:"id"`
-				Type string `json:"type"`
-				Text string `json:"text"`
-			} `json:"items"`
-			NextCursor string `json:"nextCursor"`
-		}
-		payload, err := threads.ReadTranscript(t.Context(), fmt.Appendf(nil, `{"threadId":%q,"limit":50,"cursor":%q}`, threadID, cursor), nil)
-		if err == nil {
-			err = json.Unmarshal(payload, &page, jsontext.AllowDuplicateNames(true))
-		}
-		if err != nil {
-			t.Fatalf("thread %s: %v", threadID, err)
-		}
-		for _, item := range page.Items {
-			ours := item.Type == render.ToolCall || item.Type == render.Other
-			if strings.TrimSpace(item.Text) == "" || item.Type == "toolResult" ||
-				ours && (strings.Contains(item.Text, "[object Object]") || strings.HasPrefix(item.Text, "**Codex item**")) {
-				t.Errorf("thread %s, item %s is a %s that reads %q", threadID, item.ID, item.Type, item.Text)
-			}
-			texts[item.ID] += item.Text
-		}
-		if cursor = page.NextCursor; cursor == "" {
-			return texts
-		}
+	batch, err := threads.NewFeed(threadID, catalog.FeedOptions{ForScripts: true}).Next(t.Context(), math.MaxInt)
+	if err != nil {
+		t.Fatalf("thread %s: %v", threadID, err)
 	}
+	texts := map[string]string{}
+	for _, item := range batch.Items {
+		ours := item.Type == render.ToolCall || item.Type == render.Other
+		unreadable := strings.Contains(item.Text, "[object Object]") || strings.HasPrefix(item.Text, "**Codex item**")
+		if strings.TrimSpace(item.Text) == "" || (ours && unreadable) {
+			t.Errorf("thread %s, item %s is a %s that reads %q", threadID, item.ID, item.Type, item.Text)
+		}
+		texts[item.ID] += item.Text
+	}
+	return texts
 }

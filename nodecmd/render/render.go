@@ -54,6 +54,8 @@ func layOut(folder string, raw jsontext.Value) Doc {
 	} else {
 		unknownItem(&doc, item)
 	}
+	doc.unfinished = item.Get("status").Is("inProgress")
+	doc.empty = doc.Type == Reasoning && doc.Blocks[0].Kind != Prose
 	return doc
 }
 
@@ -86,20 +88,4 @@ var kinds = map[string]struct {
 	"sleep":               {Other, sleep},
 	"error":               {Other, recordedError},
 	endingType:            {Other, turnEnding},
-}
-
-const endingType = "turnEnding"
-
-// HasEnding reports whether a transcript marks the end of a turn with that status.
-func HasEnding(status string) bool { return status == "failed" || status == "interrupted" }
-
-// EndingItem returns an item of our own that marks a failed or interrupted turn,
-// to stand after the turn's last item. unended is for a turn that is called
-// interrupted only because no ending is recorded.
-func EndingItem(turnID, status string, turnError jsontext.Value, unended bool) jsontext.Value {
-	ending := rawjson.Typed(endingType).Text("id", turnID+":end").Text("status", status).Raw("error", rawjson.Repair(turnError))
-	if unended && status == "interrupted" {
-		ending.Raw("unended", rawjson.Value("true"))
-	}
-	return jsontext.Value(ending.Value())
 }

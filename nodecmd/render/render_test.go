@@ -74,8 +74,7 @@ func TestExamples(t *testing.T) {
 
 func TestEndings(t *testing.T) {
 	for _, c := range []struct{ status, turnError, want string }{
-		{"completed", "", ""},
-		{"inProgress", "", ""},
+		{"completed", "", "Done"},
 		{"interrupted", "null", "**Turn interrupted**"},
 		{"failed", "", "**Turn failed**"},
 		{"failed", "{broken", "**Turn failed**"},
@@ -83,10 +82,8 @@ func TestEndings(t *testing.T) {
 		{"failed", `{"message":"# refused"}`, "**Turn failed**\n\n`# refused`"},
 		{"failed", `{"codexErrorInfo":"other"}`, "**Turn failed**\n\n```json\n{\"codexErrorInfo\":\"other\"}\n```"},
 	} {
-		raw, marked := EndingItem("t1", c.status, jsontext.Value(c.turnError), false), HasEnding(c.status)
-		if marked != (c.want != "") {
-			t.Errorf("%s: marked is %t", c.status, marked)
-		} else if got := Item(raw); marked && (got.ID != "t1:end" || got.Type != Other || got.Text != c.want) {
+		got := Item(Ending{TurnID: "t1", Status: c.status, Error: jsontext.Value(c.turnError)}.Item())
+		if got.ID != "t1:end" || got.Type != Other || got.Text != c.want {
 			t.Errorf("%s %s: got %+v", c.status, c.turnError, got)
 		}
 	}
@@ -113,7 +110,7 @@ func TestLongOutputLosesItsMiddle(t *testing.T) {
 		},
 	} {
 		entry := Item(commandWith(c.output))
-		want := "```sh\ngo test ./...\n```\n\nexit code 0\n\n```text\n" + c.want + "```"
+		want := "```console\n$ go test ./...\n" + prefixLines("│ ", c.want) + "\n```"
 		if diff := cmp.Diff(want, entry.Text); diff != "" || entry.Truncated {
 			t.Errorf("%s: truncated %t, text (-want +got):\n%s", name, entry.Truncated, diff)
 		}

@@ -10,6 +10,8 @@ import (
 	"os"
 
 	"golang.org/x/term"
+
+	"codex-node/nodecmd/render"
 )
 
 // fallbackColumns serves a terminal that was never given a size.
@@ -20,6 +22,8 @@ type Console struct {
 	out     *bufio.Writer
 	columns int // 0 unless it is a terminal
 	colour  bool
+	// previous is the last item of a transcript that was printed.
+	previous *render.Doc
 }
 
 // New returns a console that suits what w is.

@@ -68,6 +68,26 @@ ID             STATUS  UPDATED   TITLE
 	}
 }
 
+func TestWaitsAndFailuresAreMarkedInATerminalOnly(t *testing.T) {
+	now := time.Unix(1_800_000_000, 0)
+	rows := []catalog.Row{
+		{ThreadID: "a", Status: activity.Active, RecencyAt: now.Unix() - 3600, UpdatedAt: now.Unix(), Cwd: "/w", FallbackName: "Migrate", WaitingOn: activity.Approval, WaitingFor: "./migrate.sh\tnow"},
+		{ThreadID: "b", Status: activity.Idle, UpdatedAt: now.Unix() - 60, Cwd: "/w", FallbackName: "Test", Failed: true},
+	}
+	table := `ID  STATUS   UPDATED   FOLDER  TITLE
+a   waiting  just now  /w      ⚠ Migrate
+  └ approval: ./migrate.sh now
+b   failed   1m ago    /w      ✗ Test
+`
+	if diff := cmp.Diff(table, printed(80, false, func(c *Console) { c.PrintThreadTable(rows, now) })); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+	lines := "a\tactive\t2027-01-15T08:00:00Z\t/w\tMigrate\tapproval: ./migrate.sh now\nb\tidle\t2027-01-15T07:59:00Z\t/w\tTest\n"
+	if diff := cmp.Diff(lines, printed(0, false, func(c *Console) { c.PrintThreadLines(rows) })); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestShortIDsStayApart(t *testing.T) {
 	got := shortIDs([]catalog.Row{{ThreadID: "01a2d659-1ba8-7001"}, {ThreadID: "01a2d659-1ba9-7002"}, {ThreadID: "01a2d659-1ba8-7003"}})
 	if diff := cmp.Diff([]string{"01a2d659-1ba8-7001", "01a2d659-1ba9", "01a2d659-1ba8-7003"}, got); diff != "" {

@@ -22,6 +22,17 @@ func (c *Console) PrintJSON(value any) error {
 	return c.Flush()
 }
 
+// PrintJSONLine prints one value on one line.
+func (c *Console) PrintJSONLine(value any) error {
+	encoded, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if err != nil {
+		return err
+	}
+	c.printEscaped(encoded)
+	c.Print("\n")
+	return nil
+}
+
 // PrintJSONArray prints a value on each line, and flushes. It encodes one at a
 // time, since a transcript can be large.
 func PrintJSONArray[T any](c *Console, values []T) error {

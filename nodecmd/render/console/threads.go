@@ -44,32 +44,71 @@ func Title(row catalog.Row) string {
 	return cmp.Or(SafeLine(row.Title()), "(untitled)")
 }
 
-// PrintThreadLines prints id, status, time, folder and title with tabs between, for a pipe.
+// LastActivity returns when a thread last changed. The list's order is by the start of
+// the newest turn, which may be hours earlier.
+func LastActivity(row catalog.Row) time.Time {
+	return time.Unix(max(row.UpdatedAt, row.RecencyAt), 0)
+}
+
+func statusCell(row catalog.Row) styledText {
+	switch {
+	case row.WaitingOn != "":
+		return styledText{bold(Yellow), "waiting"}
+	case row.Failed:
+		return styledText{Red, "failed"}
+	}
+	return statusCells[row.Status]
+}
+
+func statusWords(row catalog.Row) string {
+	switch {
+	case row.WaitingOn == activity.Question:
+		return "waiting for an answer"
+	case row.WaitingOn != "":
+		return "waiting for approval"
+	case row.Status == activity.NotLoaded && !row.Failed:
+		return "not open"
+	}
+	return statusCell(row).text
+}
+
+// waitOf says what a waiting thread waits for.
+func waitOf(row catalog.Row) string {
+	return strings.TrimSuffix(string(row.WaitingOn)+": "+SafeLine(row.WaitingFor), ": ")
+}
+
+// PrintThreadLines prints id, status, time, folder and title with tabs between, for a
+// pipe. A thread that waits has a sixth field, which says for what.
 func (c *Console) PrintThreadLines(rows []catalog.Row) {
 	// SafeLine would also join the runs of spaces that a path may have.
 	oneField := strings.NewReplacer("\t", " ", "\n", " ")
 	for _, row := range rows {
-		when := time.Unix(row.RecencyAt, 0).UTC().Format(time.RFC3339)
+		when := LastActivity(row).UTC().Format(time.RFC3339)
 		folder := oneField.Replace(text.WithoutBidi(text.Plain(row.Cwd)))
-		c.Print(SafeLine(row.ThreadID), "\t", string(row.Status), "\t", when, "\t", folder, "\t", Title(row), "\n")
+		c.Print(SafeLine(row.ThreadID), "\t", string(row.Status), "\t", when, "\t", folder, "\t", Title(row))
+		if row.WaitingOn != "" {
+			c.Print("\t", waitOf(row))
+		}
+		c.Print("\n")
 	}
 }
 
-// PrintThreadTable prints a table that fits the terminal.
+// PrintThreadTable prints a table that fits the terminal. Under a thread that waits, a
+// line says for what.
 func (c *Console) PrintThreadTable(rows []catalog.Row, now time.Time) {
 	table := []tableRow{{{Bold, "ID"}, {Bold, "STATUS"}, {Bold, "UPDATED"}, {Bold, "FOLDER"}, {Bold, "TITLE"}}}
 	ids := shortIDs(rows)
 	for i, row := range rows {
 		table = append(table, tableRow{
 			idColumn:      {Cyan, ids[i]},
-			statusColumn:  statusCells[row.Status],
-			updatedColumn: {Plain, RelativeTime(time.Unix(row.RecencyAt, 0), now)},
+			statusColumn:  statusCell(row),
+			updatedColumn: {Plain, RelativeTime(LastActivity(row), now)},
 			folderColumn:  {Faint, SafeLine(withTilde(row.Cwd))},
-			titleColumn:   {Plain, Title(row)},
+			titleColumn:   {Plain, row.Mark() + Title(row)},
 		})
 	}
 	widths := c.columnWidths(table)
-	for _, cells := range table {
+	for n, cells := range table {
 		cells[folderColumn].text = clipPath(cells[folderColumn].text, widths[folderColumn])
 		for i, cell := range cells[:titleColumn] {
 			if widths[i] > 0 {
@@ -78,6 +117,9 @@ func (c *Console) PrintThreadTable(rows []catalog.Row, now time.Time) {
 		}
 		title := cells[titleColumn]
 		c.Print(c.Styled(title.style, Clip(title.text, widths[titleColumn])), "\n")
+		if n > 0 && rows[n-1].WaitingOn != "" {
+			c.Print(c.Styled(Yellow, Clip("  └ "+waitOf(rows[n-1]), c.columns)), "\n")
+		}
 	}
 }
 

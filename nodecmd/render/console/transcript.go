@@ -2,10 +2,13 @@ package console
 
 import (
 	"bufio"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/render"
 	"codex-node/store/text"
 )
@@ -41,13 +44,51 @@ var spanStyles = map[render.Style]Style{
 
 var diffStyles = map[byte]Style{'+': Green, '-': Red, '@': Cyan}
 
-// PrintTranscript prints items with an empty line between them.
+// PrintHeading prints what a transcript is of.
+func (c *Console) PrintHeading(thread catalog.Description, now time.Time) {
+	c.printWrapped(Bold, thread.Mark()+Title(thread.Row))
+	facts := []string{withTilde(thread.Cwd), thread.GitBranch, thread.Model, statusWords(thread.Row), RelativeTime(LastActivity(thread.Row), now)}
+	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
+	c.printWrapped(Faint, SafeLine(strings.Join(facts, " · ")))
+	c.previous = &render.Doc{}
+}
+
+func (c *Console) printWrapped(style Style, s string) {
+	margin := ""
+	for _, line := range c.wrapWords(s, indent) {
+		c.printLine(margin, style, line)
+		margin = indent
+	}
+}
+
+// PrintTranscript prints items after any that it has printed before, with an empty line
+// between them. Successful commands that follow each other have none.
 func (c *Console) PrintTranscript(items []render.Doc) {
-	for i, item := range items {
-		if i > 0 {
+	for _, item := range items {
+		inRun := c.previous != nil && c.previous.Succeeded() && item.Succeeded()
+		if c.previous != nil && !inRun {
 			c.Print("\n")
 		}
 		c.printItem(item)
+		c.previous = &item
+	}
+}
+
+// ShowRunning puts an action that has not ended on a terminal's last line, until
+// [Console.HideRunning] erases it. Other output gets nothing.
+func (c *Console) ShowRunning(action render.Doc) {
+	if !c.colour {
+		return
+	}
+	first, _, _ := strings.Cut(PlainText(action), "\n")
+	// The last column stays free, or some terminals would move to the next line.
+	c.Print(c.Styled(Faint, Clip("running: "+SafeLine(strings.TrimPrefix(first, bullet)), c.columns-1)))
+}
+
+// HideRunning erases the line of [Console.ShowRunning].
+func (c *Console) HideRunning() {
+	if c.colour {
+		c.Print("\r", ansi.EraseLineRight)
 	}
 }
 

@@ -12,38 +12,6 @@ import (
 // touches so many files that each would get less, only the paths are shown.
 const minDiffBytes = 160
 
-var commandSources = map[string]string{
-	"userShell":              "run by the user",
-	"unifiedExecInteraction": "input to a running command",
-}
-
-func commandExecution(d *Doc, item rawjson.Object) {
-	d.code("sh", commandLine(item.Get("command")), commandLimit)
-	if len(d.Blocks) == 0 {
-		d.line(phrase(title("Shell command")))
-	}
-	source := phrase(words(commandSources[field(item, "source")]))
-	d.line(outcome(item), exitCode(item.Get("exitCode")), duration(item), source)
-	d.code("", field(item, "aggregatedOutput"), outputLimit)
-	d.failure(item.Get("error"))
-}
-
-// commandLine also takes the list of arguments that older records hold.
-func commandLine(command rawjson.Value) string {
-	var args []string
-	for arg := range listOf(command) {
-		args = append(args, textOf(arg))
-	}
-	return strings.Join(args, " ")
-}
-
-func exitCode(code rawjson.Value) []Span {
-	if _, isNumber := code.Float(); isNumber && len(code) <= len("-2147483648") {
-		return phrase(words("exit code " + string(code)))
-	}
-	return labelled("exit code", textOf(code))
-}
-
 type change struct {
 	kind, path, movedTo, diff string
 }
@@ -51,7 +19,7 @@ type change struct {
 func fileChange(d *Doc, item rawjson.Object) {
 	var changes []change
 	for entry := range listOf(item.Get("changes")) {
-		changes = append(changes, parseChange(entry))
+		changes = append(changes, parseChange(d.folder, entry))
 	}
 	status := outcome(item)
 	if status != nil || len(changes) == 0 {
@@ -60,7 +28,7 @@ func fileChange(d *Doc, item rawjson.Object) {
 	share := diffLimit(changes)
 	for _, c := range changes {
 		heading := slices.Concat(phrase(title(c.verb(status == nil)), literal(c.path)), labelled("to", c.movedTo))
-		d.line(heading, c.lineCounts())
+		d.line(heading, countSpans(c.lineCounts()))
 		if share.bytes >= minDiffBytes {
 			d.code("diff", c.diff, share)
 		}
@@ -71,7 +39,7 @@ func fileChange(d *Doc, item rawjson.Object) {
 	d.section("Error", func() { d.failure(item.Get("error")) })
 }
 
-func parseChange(entry rawjson.Value) change {
+func parseChange(folder string, entry rawjson.Value) change {
 	fields := entry.Object()
 	kind := fields.Get("kind")
 	details := kind.Object()
@@ -93,6 +61,7 @@ func parseChange(entry rawjson.Value) change {
 	default:
 		c.diff = strings.TrimSuffix(c.diff, "\n\nMoved to: "+c.movedTo)
 	}
+	c.path, c.movedTo = relative(folder, c.path), relative(folder, c.movedTo)
 	return c
 }
 
@@ -120,15 +89,20 @@ func (c change) verb(done bool) string {
 	return proposed
 }
 
-func (c change) lineCounts() (counts []Span) {
+func (c change) lineCounts() (added, removed int) {
 	hunks := "\n" + c.diff
 	if strings.HasPrefix(c.diff, "--- ") && c.kind != "delete" {
 		_, hunks, _ = strings.Cut(hunks, "\n@@") // past the lines that name the file
 	}
-	for _, sign := range [...]string{"+", "-"} {
-		if n := strings.Count(hunks, "\n"+sign); n > 0 {
-			counts = append(counts, words(sign+strconv.Itoa(n)))
-		}
+	return strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")
+}
+
+func countSpans(added, removed int) (counts []Span) {
+	if added > 0 {
+		counts = append(counts, words("+"+strconv.Itoa(added)))
+	}
+	if removed > 0 {
+		counts = append(counts, words("-"+strconv.Itoa(removed)))
 	}
 	return counts
 }
