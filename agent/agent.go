@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
 	"sync"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"codex-node/agent/link"
 	"codex-node/agent/state"
 	"codex-node/nodecmd"
+	"codex-node/nodecmd/assistant"
 	"codex-node/nodecmd/request"
 	"codex-node/store/logqueue"
 	"codex-node/store/text"
@@ -65,7 +65,7 @@ type Agent struct {
 
 // New returns an agent that uses the folder until Run returns.
 func New(folder *state.Folder, node *nodecmd.Node, options Options) *Agent {
-	return &Agent{
+	a := &Agent{
 		options: options, node: node, nodeID: folder.Identity.NodeID, folder: folder,
 		limiter: request.NewLimiter(), backoff: backoff,
 		dial: func(ctx context.Context) (link.Conn, error) {
@@ -76,6 +76,10 @@ func New(folder *state.Folder, node *nodecmd.Node, options Options) *Agent {
 			NodeID: folder.Identity.NodeID, Version: options.Version, Commands: node.Commands(),
 		},
 	}
+	if tools := node.Assistant(); tools.Level() != assistant.Off {
+		a.status.Assistant = AssistantStatus{Level: tools.Level(), Computer: tools.Computer()}
+	}
+	return a
 }
 
 // Run connects and reconnects until ctx ends.
@@ -149,11 +153,10 @@ func (a *Agent) connect(ctx context.Context, auth credential) (lasted time.Durat
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
-	hostname, _ := os.Hostname() // without one, the Gateway shows our id
 	deadline := time.AfterFunc(handshakeTimeout, func() { conn.Close() })
 	greeting, err := handshake(conn, a.folder.Identity, connectParams{
 		MinProtocol: protocolVersion, MaxProtocol: protocolVersion, Role: nodeRole, Auth: auth,
-		Client: thisClient(a.options.Version, cmp.Or(a.folder.Settings.DisplayName, hostname)),
+		Client: thisClient(a.options.Version, a.folder.Settings.NodeName()),
 		Caps:   a.node.Capabilities(), Commands: a.node.Commands(),
 	})
 	if !deadline.Stop() && err != nil {
@@ -167,5 +170,6 @@ func (a *Agent) connect(ctx context.Context, auth credential) (lasted time.Durat
 	version := text.OneLine(greeting.Server.Version, maxGatewayText)
 	a.updateStatus(func(status *Status) { status.GatewayVersion = version })
 	err = newSession(a, conn, greeting).serve(ctx)
+	a.reportTools(nil, "")
 	return max(time.Since(started), 1), err
 }

@@ -31,6 +31,9 @@ func (s *session) trackApproval() {
 			}
 			refusal := answer.failure()
 			usable = refusal == nil || refusal.Details.Code != "PAIRING_CHANGED"
+			if usable {
+				s.publishTools() // first, so that whoever sees the node ready sees its tools too
+			}
 			a.recordApproval(usable, false)
 		}
 		var retry <-chan time.Time
@@ -40,6 +43,7 @@ func (s *session) trackApproval() {
 		select {
 		case <-s.approved:
 			usable = true
+			s.publishTools()
 			a.recordApproval(true, true)
 		case <-retry:
 			a.saveCredentials(a.folder.Credentials())

@@ -95,6 +95,9 @@ type hello struct {
 	Server struct {
 		Version string `json:"version"`
 	} `json:"server"`
+	Features struct {
+		Methods []string `json:"methods"`
+	} `json:"features"`
 	Auth struct {
 		DeviceToken string `json:"deviceToken"`
 	} `json:"auth"`

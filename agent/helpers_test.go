@@ -105,7 +105,7 @@ func (d *desk) tryStart(choices config.Choices, secrets config.Secrets) error {
 	log := cmp.Or(d.logger, slog.New(slog.NewTextHandler(&d.log, nil)))
 	node := nodecmd.New(nodecmd.Options{
 		CodexHome: d.home.Dir, Codex: d.codex, Env: os.Environ(), UploadDir: filepath.Join(d.stateDir, "uploads"), Log: log,
-		KeepDetached: folder.Settings.KeepDetached(), Surface: nodecmd.Surface{All: folder.Settings.AllCommands},
+		KeepDetached: folder.Settings.KeepDetached(), Surface: nodecmd.Surface{All: folder.Settings.AllCommands, Assistant: folder.Settings.Assistant}, Name: "desk",
 	})
 	d.agent = agent.New(folder, node, agent.Options{Secrets: secrets, Version: "test", Log: log})
 	if d.hurry {

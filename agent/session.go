@@ -27,6 +27,7 @@ type session struct {
 	tick        time.Duration
 	maxPayload  int
 	deviceToken string
+	methods     []string // that the Gateway offers
 	lastID      atomic.Uint64
 	// connected ends with the connection, and has the reason as its cause.
 	connected  context.Context
@@ -48,6 +49,7 @@ func newSession(a *Agent, conn link.Conn, greeting *hello) *session {
 		tick:        cmp.Or(tick, defaultTick),
 		maxPayload:  min(maxPayload, link.MaxMessageBytes),
 		deviceToken: greeting.Auth.DeviceToken,
+		methods:     greeting.Features.Methods,
 		approved:    make(chan struct{}, 1),
 		unanswered:  map[string]*sentRequest{},
 		invokes:     map[string]*invoke{},

@@ -40,6 +40,8 @@ type Status struct {
 	// Permissions is what macOS lets a launchd agent use. Agent.Status leaves it
 	// empty, since finding out can bring up a prompt.
 	Permissions []privacy.Permission `json:"permissions,omitempty"`
+	// Assistant is left out at the level off.
+	Assistant AssistantStatus `json:"assistant,omitzero"`
 }
 
 // Status returns the node's status now.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/nodecmd/assistant"
 	"codex-node/nodecmd/request"
 	"codex-node/nodecmd/terminals"
 )
@@ -33,6 +34,8 @@ type Command struct {
 	optional   bool // declared only when asked for
 	runsCodex  bool
 	writesFile bool
+	// assistantLevel, if it is not Off, alone decides whether the command is declared.
+	assistantLevel assistant.Level
 
 	// A command has one of these. page is for an answer that can be large.
 	page     func(context.Context, []byte, *request.Permit) (jsontext.Value, error)
@@ -53,6 +56,9 @@ func (n *Node) table() []*Command {
 		{Name: "terminal.upload", optional: true, writesFile: true, Parallel: 1, call: n.uploads.Save},
 		{Name: "codex.cli.sessions.list", capability: chatCapability, optional: true, Parallel: 2, call: n.chat.List},
 		{Name: continueCommand, capability: chatCapability, optional: true, runsCodex: true, Parallel: 8, RunsTurn: true, call: n.chat.Resume},
+		{Name: assistant.CallCommand, assistantLevel: assistant.Events, Parallel: 4, call: n.assistant.Call},
+		{Name: assistant.SendCommand, assistantLevel: assistant.Control, Parallel: 4, call: n.chat.Send},
+		{Name: assistant.InterruptCommand, assistantLevel: assistant.Control, Parallel: 4, call: n.chat.Interrupt},
 	}
 }
 
@@ -66,13 +72,24 @@ type Surface struct {
 	// Names, if any, is the exact set.
 	Names []string
 	All   bool
-	// ReadOnly overrides the rest: nothing that starts a process or writes a file.
+	// Assistant adds its own commands, which neither Names nor All can.
+	Assistant assistant.Level
+	// ReadOnly overrides the rest: nothing that starts a process, writes a file or changes a thread.
 	ReadOnly bool
+}
+
+func (s Surface) assistantLevel() assistant.Level {
+	if s.ReadOnly {
+		return min(s.Assistant, assistant.Read)
+	}
+	return s.Assistant
 }
 
 func (s Surface) includes(c *Command) bool {
 	changesThings := c.runsCodex || c.writesFile
 	switch {
+	case c.assistantLevel != assistant.Off:
+		return c.assistantLevel <= s.assistantLevel()
 	case s.ReadOnly && changesThings:
 		return false
 	case len(s.Names) > 0:
@@ -81,8 +98,10 @@ func (s Surface) includes(c *Command) bool {
 	return s.All || !c.optional
 }
 
-// Names returns the name of every command.
-func Names() []string { return namesOf(new(Node).table()) }
+// Names returns the name of every command that can be chosen by its name.
+func Names() []string {
+	return namesOf(slices.DeleteFunc(new(Node).table(), func(c *Command) bool { return c.assistantLevel != assistant.Off }))
+}
 
 func namesOf(commands []*Command) (names []string) {
 	for _, c := range commands {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/nodecmd/assistant"
 	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/chat"
 	"codex-node/nodecmd/request"
@@ -28,7 +29,9 @@ import (
 // Options configure a Node. Paths are absolute.
 type Options struct {
 	// Version is this program's.
-	Version   string
+	Version string
+	// Name is this computer's in the Gateway.
+	Name      string
 	CodexHome string
 	// SQLiteHome is CODEX_SQLITE_HOME, if set.
 	SQLiteHome string
@@ -55,6 +58,7 @@ type Node struct {
 	options   Options
 	catalog   *catalog.Catalog
 	chat      *chat.Chat
+	assistant *assistant.Assistant
 	uploads   *upload.Staging
 	terminals *terminals.Host
 	user      *login.User
@@ -89,6 +93,8 @@ func New(options Options) *Node {
 	}
 	n.terminals = terminals.NewHost(terminals.Options{Catalog: n.catalog, KeepDetached: options.KeepDetached, Log: n.log})
 	n.chat = chat.New(n.catalog, n.codexCommand)
+	level := options.Surface.assistantLevel()
+	n.assistant = assistant.New(assistant.Options{Level: level, NodeName: options.Name, NotifyAfter: options.NotifyAfter, Catalog: n.catalog})
 	for _, c := range n.table() {
 		if c.runsCodex && options.Codex == "" {
 			continue
@@ -103,7 +109,8 @@ func New(options Options) *Node {
 	var ctx context.Context
 	ctx, n.stopBackground = context.WithCancel(context.Background())
 	n.background.Go(func() { n.catalog.Run(ctx) })
-	n.background.Go(func() { n.catalog.KeepSearchIndex(ctx, false) })
+	n.background.Go(func() { n.catalog.KeepSearchIndex(ctx, level >= assistant.Read) })
+	n.background.Go(func() { n.assistant.Run(ctx) })
 	n.background.Go(func() { n.uploads.Run(ctx) }) // also for files from when uploads were allowed
 	if options.Notify != "" {
 		n.background.Go(func() { n.notify(ctx) })
@@ -139,6 +146,9 @@ func (n *Node) untilEndAll(ctx context.Context) (context.Context, func()) {
 	stop := context.AfterFunc(n.turns, cancel)
 	return ctx, func() { stop(); cancel() }
 }
+
+// Assistant has the tools to publish, which at the level Off are none.
+func (n *Node) Assistant() *assistant.Assistant { return n.assistant }
 
 // Commands returns the names of the declared commands.
 func (n *Node) Commands() []string { return namesOf(n.declared) }

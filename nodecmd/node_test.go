@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/nodecmd/assistant"
 	"codex-node/nodecmd/request"
 )
 
@@ -82,5 +83,27 @@ func TestEndAllCancelsARunningTurnAndNoLaterOne(t *testing.T) {
 	_, first := n.Call(t.Context(), turn, []byte("{}"), nil)
 	if _, later := n.Call(t.Context(), turn, nil, nil); first == nil || later != nil {
 		t.Errorf("got %v, then %v", first, later)
+	}
+}
+
+func TestOnlyTheAssistantsLevelDeclaresItsCommands(t *testing.T) {
+	const call, send, interrupt = "mcp.tools.call.v1", "codex.thread.send.v1", "codex.thread.interrupt.v1"
+	for _, c := range []struct {
+		surface Surface
+		want    []string
+		tools   int
+	}{
+		{Surface{All: true}, nil, 0},
+		{Surface{Names: []string{call, send, interrupt}}, nil, 0},
+		{Surface{Assistant: assistant.Events}, []string{call}, 1},
+		{Surface{Assistant: assistant.Read, Names: []string{"terminal.upload"}}, []string{call}, 4},
+		{Surface{Assistant: assistant.Control}, []string{call, send, interrupt}, 4},
+		{Surface{Assistant: assistant.Control, ReadOnly: true}, []string{call}, 4},
+	} {
+		n := newNode(t, Options{Surface: c.surface})
+		got := slices.DeleteFunc(n.Commands(), func(name string) bool { return slices.Contains(Names(), name) })
+		if tools := len(n.Assistant().Descriptors()); !slices.Equal(got, c.want) || tools != c.tools {
+			t.Errorf("%+v declares %q and publishes %d tools", c.surface, got, tools)
+		}
 	}
 }

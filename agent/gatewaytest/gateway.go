@@ -25,6 +25,8 @@ const Secret = "stand-in-shared-secret"
 
 // Options configure a Gateway. The zero value approves at once whoever has the secret.
 type Options struct {
+	// Tools says what becomes of the tools that a node publishes.
+	Tools Tools
 	// ManualApproval makes a node with the secret wait for ApproveDevice, then ApproveCommands.
 	ManualApproval bool
 	TLS            bool

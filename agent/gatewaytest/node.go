@@ -104,6 +104,8 @@ func (n *Node) serve() {
 			n.result(r, arrived)
 		case !n.commandsApproved():
 			n.refuse(r.ID, "PAIRING_CHANGED")
+		case r.Method == toolsMethod:
+			n.updateTools(r)
 		default:
 			n.accept(r.ID, `{"ok":true,"handled":false}`)
 		}
@@ -129,9 +131,13 @@ func (n *Node) greet() bool {
 		n.Close(int(websocket.StatusPolicyViolation), refusal)
 		return false
 	}
-	n.accept(r.ID, fmt.Sprintf(`{"type":"hello-ok","protocol":4,"server":{"version":"2026.9.5","connId":"1"},"features":{"methods":[],"events":[]},"snapshot":{},`+
+	methods := ""
+	if n.gateway.options.Tools != NoTools {
+		methods = quote(toolsMethod)
+	}
+	n.accept(r.ID, fmt.Sprintf(`{"type":"hello-ok","protocol":4,"server":{"version":"2026.9.5","connId":"1"},"features":{"methods":[%s],"events":[]},"snapshot":{},`+
 		`"auth":{"role":"node","scopes":[],"deviceToken":%q},"policy":{"maxPayload":%d,"maxBufferedBytes":52428800,"tickIntervalMs":%d}}`,
-		token, n.gateway.options.MaxPayload, tickInterval.Milliseconds()))
+		methods, token, n.gateway.options.MaxPayload, tickInterval.Milliseconds()))
 	return true
 }
 

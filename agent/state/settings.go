@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"os"
 	"strings"
 	"time"
 
@@ -44,6 +45,12 @@ type Settings struct {
 
 // Address is what the node dials.
 func (s Settings) Address() string { return cmp.Or(s.Relay, s.Gateway, DefaultGateway) }
+
+// NodeName is this computer's name in the Gateway. If it is empty, the Gateway shows the node's id.
+func (s Settings) NodeName() string {
+	hostname, _ := os.Hostname()
+	return cmp.Or(s.DisplayName, hostname)
+}
 
 // KeepDetached is how long a terminal waits to be opened again.
 func (s Settings) KeepDetached() time.Duration {

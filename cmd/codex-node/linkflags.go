@@ -82,6 +82,13 @@ func addLinkFlags(cmd *cobra.Command) func() (config.Choices, error) {
 			return c, errors.New(pairFlag + " is empty; give it a setup code or a join URL")
 		}
 		c.PlaintextThisRun = config.PlaintextFrom(os.Getenv)
+		var named assistant.Level
+		if named.UnmarshalText([]byte(*level)) == nil { // a mistake is reported when the settings are worked out
+			if *readOnly {
+				named = min(named, assistant.Read)
+			}
+			cmd.PrintErr(named.Warning())
+		}
 		return c, nil
 	}
 }

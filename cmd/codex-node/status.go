@@ -101,6 +101,7 @@ func printStatus(out *console.Console, status agent.Status, now time.Time) {
 	rows("Version", console.Plain, status.Version)
 	rows("Commands", console.Plain, status.Commands...)
 	rows("Unapproved", console.Yellow, status.Unconfirmed...)
+	rows("Assistant", console.Plain, instance.DescribeAssistant(status.Assistant)...)
 	rows("Privacy", console.Plain, describePermissions(status.Permissions)...)
 
 	var terminals []string
@@ -120,6 +121,7 @@ func printStatus(out *console.Console, status agent.Status, now time.Time) {
 	} else {
 		rows("Last error", console.Plain, console.RelativeTime(status.LastErrorAt, now)+": "+status.LastError)
 	}
+	out.Print(instance.AutomationAdvice(status.Assistant))
 }
 
 func describePermissions(permissions []privacy.Permission) (lines []string) {

@@ -17,7 +17,7 @@ type config struct {
 
 // configText turns off everything that would call out, and the silent approval
 // of loopback devices, so that pairing goes as it does between two machines.
-// It names the default model, which is never called: with none named, reloading
+// Without a Model it names the default, which is never called: with none named, reloading
 // a transcript leads to the page for setting one up. The Gateway then starts a
 // Codex in a home of its own making, which only arguments can keep from calling out.
 // It counts each new pairing against the address, and tests behind one relay pair
@@ -32,19 +32,30 @@ const configText = `{
     "trustedProxies": [{{if not .DistrustRelay}}"127.0.0.1"{{end}}],
     "nodes": {
       "pairing": {"autoApproveLocal": {{.ApproveLocalDevices}}, "sshVerify": false},
-      "commands": {"allow": ["codex.cli.session.resume"]}
+      "commands": {"allow": ["codex.cli.session.resume", "codex.thread.send.v1", "codex.thread.interrupt.v1"]}
     }
   },
 {{- end}}
   "update": {"checkOnStart": false},
   "telemetry": {"enabled": false},
   "discovery": {"mdns": {"mode": "off"}},
-  "models": {"catalogRefresh": {"enabled": false}},
-  "agents": {"defaults": { {{- if .Port}}"model": "openai/gpt-6-astra", {{end}}"heartbeat": {"every": "0m"}}},
+  "models": {
+{{- if .Model}}
+    "providers": {"mock": {
+      "baseUrl": "{{.Model.URL}}", "apiKey": "none", "api": "openai-completions",
+      "models": [{"id": "scripted", "name": "Mock model", "contextWindow": 200000}]
+    }},
+{{- end}}
+    "catalogRefresh": {"enabled": false}
+  },
+{{- if .Telegram}}
+  "channels": {"telegram": {"enabled": true, "botToken": "1:none", "apiRoot": "{{.Telegram.URL}}", "dmPolicy": "allowlist", "allowFrom": ["` + TelegramChat + `"]}},
+{{- end}}
+  "agents": {"defaults": { {{- if .Model}}"model": "mock/scripted", {{else if .Port}}"model": "openai/gpt-6-astra", {{end}}"heartbeat": {"every": "0m"}}},
   "logging": {"file": "~/openclaw.log"},
   "plugins": {
 {{- if .HasPlugin}}
-    "allow": ["codex", "device-pair"],
+    "allow": ["codex", "device-pair"{{if .Telegram}}, "telegram"{{end}}],
     "entries": {
       {{if .Port}}"device-pair": {"config": {"publicUrl": "ws{{if .TLS}}s{{end}}://127.0.0.1:{{.Port}}"}},{{end}}
       "codex": {"enabled": true{{if .Port}}, "config": {"appServer": {"args": [

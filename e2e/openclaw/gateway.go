@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/http"
+	"os/exec"
 	"path/filepath"
 	"sync"
 
@@ -24,6 +25,10 @@ type Options struct {
 	TLS bool
 	// Password makes the shared secret a password rather than a token.
 	Password bool
+	// Model, if set, is the assistant's. Without one the assistant cannot answer.
+	Model *Model
+	// Telegram, if set, is a chat channel, and automations then run.
+	Telegram *Telegram
 }
 
 // SecretKind is the Gateway's word for its shared secret.
@@ -73,7 +78,11 @@ var booting sync.Mutex
 func (g *Gateway) Start(ctx context.Context) error {
 	booting.Lock()
 	defer booting.Unlock()
-	process, err := proc.Start(g.profile.command(context.WithoutCancel(ctx), "gateway", "run"))
+	cmd := g.profile.command(context.WithoutCancel(ctx), "gateway", "run")
+	if g.options.Telegram == nil { // which spares the time that these take to start
+		cmd.Env = append(cmd.Env, "OPENCLAW_SKIP_CHANNELS=1", "OPENCLAW_SKIP_CRON=1")
+	}
+	process, err := proc.Start(cmd)
 	if err != nil {
 		return err
 	}
@@ -125,6 +134,14 @@ func (g *Gateway) Fingerprint() (string, error) {
 
 // ControlURL opens the Control UI, signed in.
 func (g *Gateway) ControlURL() string { return g.origin("http") + "/new#token=" + g.Token }
+
+// Shell runs a script as the Gateway's owner, with openclaw on its PATH, and returns what it prints.
+func (g *Gateway) Shell(ctx context.Context, script string) (string, error) {
+	openclaw := g.profile.command(ctx)
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-ec", `openclaw() { "$0" "$@"; }`+"\n"+script, openclaw.Path)
+	cmd.Dir, cmd.Env = openclaw.Dir, openclaw.Env
+	return proc.Output(cmd)
+}
 
 // CLI runs the openclaw command as the Gateway's owner and returns what it prints.
 func (g *Gateway) CLI(ctx context.Context, args ...string) (string, error) {

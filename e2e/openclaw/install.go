@@ -58,7 +58,7 @@ func (p profile) command(ctx context.Context, args ...string) *exec.Cmd {
 		"HOME=" + p.home, "TMPDIR=" + p.home, "PATH=" + p.install.program.Path, "LANG=C.UTF-8", "NO_COLOR=1",
 		"OPENCLAW_STATE_DIR=" + p.stateDir(), "OPENCLAW_CONFIG_PATH=" + p.configPath(),
 		"OPENCLAW_NO_AUTO_UPDATE=1", "OPENCLAW_DISABLE_BONJOUR=1", "DO_NOT_TRACK=1",
-		"OPENCLAW_NO_RESPAWN=1", "OPENCLAW_SKIP_CHANNELS=1", "OPENCLAW_SKIP_CRON=1",
+		"OPENCLAW_NO_RESPAWN=1",
 		"NODE_COMPILE_CACHE=" + filepath.Join(p.install.cache.Dir, "compiled"),
 	}
 	return cmd

@@ -45,6 +45,8 @@ type Event struct {
 	Text string `json:"text,omitzero"`
 	// StartedAt is when a turn that has ended started.
 	StartedAt time.Time `json:"-"`
+	// CallID names the call that waits, if it is known.
+	CallID string `json:"-"`
 }
 
 // Line returns the event as one line of JSON, with its time in whole seconds of UTC.
@@ -143,7 +145,11 @@ func (t *Tracker) Waits(ctx context.Context) ([]Event, error) {
 }
 
 func (t *Tracker) waitEvent(ctx context.Context, wait *Wait) Event {
-	return Event{Kind: Waiting, WaitingOn: wait.On, At: wait.Since, Text: t.Describe(ctx, wait)}
+	event := Event{Kind: Waiting, WaitingOn: wait.On, At: wait.Since, Text: t.Describe(ctx, wait)}
+	if len(wait.Calls) > 0 {
+		event.CallID = wait.Calls[0].ID
+	}
+	return event
 }
 
 func sortEvents(events []Event) {

@@ -11,10 +11,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"codex-node/nodecmd/catalog"
-	"codex-node/nodecmd/render"
 	"codex-node/nodecmd/request"
 	"codex-node/store"
-	"codex-node/store/history"
 	"codex-node/store/search"
 	"codex-node/store/text"
 	"codex-node/store/threads"
@@ -119,30 +117,9 @@ func newSession(id, title, cwd string, updated time.Time) session {
 
 // complete adds what only the thread's history can tell.
 func (c *Chat) complete(ctx context.Context, s *session) {
-	last, count := c.messages(ctx, s.SessionID)
+	last, count := c.catalog.LastMessage(ctx, s.SessionID, math.MaxInt)
 	s.LastMessage, s.MessageCount = cmp.Or(s.LastMessage, last, s.title), count
 	if !text.FitsUTF16(s.LastMessage, maxLineUnits) {
 		s.LastMessage = text.CutUTF16(s.LastMessage, maxLineUnits-1) + "…"
 	}
-}
-
-// messages returns the start of a thread's last message, and how many it has.
-// A thread that cannot be read has none, since it must not fail the list.
-func (c *Chat) messages(ctx context.Context, id string) (last string, count int) {
-	err := c.catalog.History.Read(ctx, id, func(h *history.History) error {
-		messages := h.Messages(math.MaxInt)
-		last, count = "", len(messages)
-		if count == 0 {
-			return nil
-		}
-		item, err := h.ReadItem(ctx, messages[0])
-		if err == nil {
-			last = strings.Clone(text.OneLine(render.Item(item).Text, 2*maxLineUnits))
-		}
-		return err
-	})
-	if err != nil {
-		return "", 0
-	}
-	return last, count
 }

@@ -8,3 +8,10 @@ func Fenced(s string) string {
 	writeFence(&out, "", clean(s))
 	return out.String()
 }
+
+// CodeSpan returns Markdown that shows one line of text as it is.
+func CodeSpan(line string) string {
+	var out strings.Builder
+	writeCodeSpan(&out, line)
+	return out.String()
+}

@@ -78,6 +78,15 @@ func (p *Params) Int(name string, least, most, fallback int) int {
 	return int(n)
 }
 
+// Object starts reading a param that is itself an object. An absent one is empty.
+func (p *Params) Object(name string) *Params {
+	inner := &Params{}
+	if value := p.take(name); value != nil && json.Unmarshal(value, &inner.unread, lenient) != nil {
+		p.fail("%s must be an object", name)
+	}
+	return inner
+}
+
 // Err returns the first fault, ignoring params that nobody took.
 func (p *Params) Err() error { return p.err }
 

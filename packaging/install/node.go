@@ -169,6 +169,10 @@ func (i Installer) reportNode(ctx context.Context, running packaging.Definition,
 	if status.Fix != "" {
 		i.say("Next: %s", console.SafeLine(status.Fix))
 	}
+	for _, line := range instance.DescribeAssistant(status.Assistant) {
+		i.say("Assistant: %s", console.SafeLine(line))
+	}
+	fmt.Fprint(i.Out, instance.AutomationAdvice(status.Assistant))
 	if status.State != agent.Ready {
 		return ErrNotUsable
 	}

@@ -66,13 +66,14 @@ func Run(ctx context.Context, o Options) error {
 	}
 	node := nodecmd.New(nodecmd.Options{
 		Version:      o.Version,
+		Name:         settings.NodeName(),
 		CodexHome:    codexHome,
 		SQLiteHome:   sqliteHome,
 		Codex:        codex,
 		Env:          withProxies(env, folder.Proxies()),
 		CacheDir:     o.Places.CacheDir(),
 		UploadDir:    UploadDir(stateDir),
-		Surface:      nodecmd.Surface{Names: settings.Commands, All: settings.AllCommands, ReadOnly: settings.ReadOnly},
+		Surface:      nodecmd.Surface{Names: settings.Commands, All: settings.AllCommands, Assistant: settings.Assistant, ReadOnly: settings.ReadOnly},
 		KeepDetached: settings.KeepDetached(),
 		Notify:       settings.Notify,
 		NotifyAfter:  settings.NotifyAfter(),

@@ -1,10 +1,13 @@
 package instance
 
 import (
+	"cmp"
 	"os"
+	"strings"
 
 	"codex-node/agent"
 	"codex-node/agent/privacy"
+	"codex-node/nodecmd/assistant"
 	"codex-node/packaging"
 )
 
@@ -45,4 +48,26 @@ func DescribeLink(status agent.Status) string {
 		}
 	}
 	return string(status.State)
+}
+
+// DescribeAssistant says what the Gateway's assistant has of the node, and what may be in its way.
+func DescribeAssistant(status agent.AssistantStatus) (lines []string) {
+	if status.Level == assistant.Off {
+		return nil
+	}
+	tools := cmp.Or(strings.Join(status.Tools, ", "), "no tool accepted yet")
+	lines = append(lines, status.Level.String()+": "+tools)
+	if status.Problem != "" {
+		lines = append(lines, status.Problem)
+	}
+	return append(lines, status.Level.Obstacles()...)
+}
+
+// AutomationAdvice is a paragraph on having events sent to a chat, or "" if the node publishes none.
+func AutomationAdvice(status agent.AssistantStatus) string {
+	if status.Level == assistant.Off {
+		return ""
+	}
+	return "\nTo be told in a chat when a thread waits, finishes or fails, run this once on the Gateway's\n" +
+		"computer, with your own channel and CHAT_ID:\n\n" + status.Computer.Automation()
 }

@@ -62,7 +62,7 @@ func (c *Console) PrintResults(results []catalog.SearchResult, terms []string, n
 		age := RelativeTime(time.Unix(r.UpdatedAt, 0), now)
 		c.Print(c.Styled(Cyan, id), columnGap, c.Styled(Faint, age))
 		if left := c.columns - len(id) - len(age) - 2*len(columnGap); left >= minFolderColumns {
-			c.Print(columnGap, c.Styled(Faint, clipPath(SafeLine(withTilde(r.Cwd)), left)))
+			c.Print(columnGap, c.Styled(Faint, clipPath(SafeLine(WithTilde(r.Cwd)), left)))
 		}
 		c.Print("\n")
 

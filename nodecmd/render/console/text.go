@@ -43,8 +43,8 @@ func clipPath(path string, columns int) string {
 	return clipped
 }
 
-// withTilde writes a path under the user's home as a shell's prompt does.
-func withTilde(path string) string {
+// WithTilde writes a path under the user's home as a shell's prompt does.
+func WithTilde(path string) string {
 	home, err := os.UserHomeDir()
 	if err != nil {
 		return path

@@ -103,7 +103,7 @@ func (c *Console) PrintThreadTable(rows []catalog.Row, now time.Time) {
 			idColumn:      {Cyan, ids[i]},
 			statusColumn:  statusCell(row),
 			updatedColumn: {Plain, RelativeTime(LastActivity(row), now)},
-			folderColumn:  {Faint, SafeLine(withTilde(row.Cwd))},
+			folderColumn:  {Faint, SafeLine(WithTilde(row.Cwd))},
 			titleColumn:   {Plain, row.Mark() + Title(row)},
 		})
 	}

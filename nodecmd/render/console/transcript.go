@@ -47,7 +47,7 @@ var diffStyles = map[byte]Style{'+': Green, '-': Red, '@': Cyan}
 // PrintHeading prints what a transcript is of.
 func (c *Console) PrintHeading(thread catalog.Description, now time.Time) {
 	c.printWrapped(Bold, thread.Mark()+Title(thread.Row))
-	facts := []string{withTilde(thread.Cwd), thread.GitBranch, thread.Model, statusWords(thread.Row), RelativeTime(LastActivity(thread.Row), now)}
+	facts := []string{WithTilde(thread.Cwd), thread.GitBranch, thread.Model, statusWords(thread.Row), RelativeTime(LastActivity(thread.Row), now)}
 	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
 	c.printWrapped(Faint, SafeLine(strings.Join(facts, " · ")))
 	c.previous = &render.Doc{}
