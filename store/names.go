@@ -20,14 +20,25 @@ const (
 // suffix of compression. It returns "" for a path that leads elsewhere.
 func Rebase(stored string) string {
 	stored = strings.ReplaceAll(stored, `\`, "/")
-	start := max(strings.LastIndex(stored, "/"+SessionsDir+"/"), strings.LastIndex(stored, "/"+ArchiveDir+"/"))
-	file := path.Clean(PlainName(stored[start+1:]))
+	file := path.Clean(PlainName(fromLastTopFolder(stored)))
 	top, _, _ := strings.Cut(file, "/")
 	amongRollouts := top == SessionsDir || top == ArchiveDir
 	if !amongRollouts || !filepath.IsLocal(file) {
 		return ""
 	}
 	return file
+}
+
+// fromLastTopFolder returns a path from its last folder of rollouts on, or else all of it.
+func fromLastTopFolder(stored string) string {
+	for end := len(stored); end > 0; {
+		end = strings.LastIndexByte(stored[:end], '/')
+		rest := stored[end+1:]
+		if strings.HasPrefix(rest, SessionsDir+"/") || strings.HasPrefix(rest, ArchiveDir+"/") {
+			return rest
+		}
+	}
+	return stored
 }
 
 // PlainName returns the name that a rollout has when it is not compressed.

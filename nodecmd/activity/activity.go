@@ -69,11 +69,12 @@ type Tracker struct {
 	askService  AskService
 	serviceLink link
 
-	mu        sync.Mutex
-	hosted    map[string]time.Time
-	tails     map[string]rollout.Tail // by file
-	owners    map[string]owner        // by thread id
-	subAgents map[string]string       // the parent of each file's thread, or "", by file
+	mu         sync.Mutex
+	hosted     map[string]time.Time
+	tails      map[string]rollout.Tail // by file
+	owners     map[string]owner        // by thread id
+	subAgents  map[string]string       // the parent of each file's thread, or "", by file
+	lastSearch writerSearch
 	reports
 }
 

@@ -39,11 +39,29 @@ func (t *Tracker) Snapshot() *Snapshot {
 	return &Snapshot{tracker: t, hosted: t.hosted, takenAt: time.Now()}
 }
 
+// writerSearch is the outcome of one look at every process. It is never modified.
+type writerSearch struct {
+	at      time.Time
+	writers map[string]live.Holder // by thread id
+}
+
+// ReuseSearch is for the later pages of a list. Finding the Codexes that take no locks
+// costs a system call for each process, which is more than all the rest of a page, and
+// the Gateway reads up to a hundred pages in a row. So the snapshot does without that
+// search if another has made it in the last second.
+func (s *Snapshot) ReuseSearch() {
+	s.tracker.mu.Lock()
+	defer s.tracker.mu.Unlock()
+	if last := s.tracker.lastSearch; time.Since(last.at) < time.Second {
+		s.writers = last.writers
+	}
+}
+
 // Holders maps each open thread, listed or not, to the process that has it open,
 // where the system tells.
 func (t *Tracker) Holders() map[string]int {
 	s := t.Snapshot()
-	held := s.loadWriters()
+	held := maps.Clone(s.loadWriters())
 	maps.Copy(held, s.loadLocks().All())
 	pids := map[string]int{}
 	for id, holder := range held {
@@ -82,14 +100,20 @@ func (s *Snapshot) loadLocks() *live.Locks {
 }
 
 func (s *Snapshot) loadWriters() map[string]live.Holder {
-	if s.writers == nil {
-		s.writers = map[string]live.Holder{}
-		for file, holder := range live.FindWriters(s.tracker.proc, s.tracker.home.Path(store.SessionsDir)) {
-			if id, _, ok := store.ParseRolloutName(file); ok {
-				s.writers[id] = holder
-			}
+	if s.writers != nil {
+		return s.writers
+	}
+	t := s.tracker
+	s.writers = map[string]live.Holder{}
+	search := writerSearch{at: time.Now(), writers: s.writers}
+	for file, holder := range live.FindWriters(t.proc, t.home.Path(store.SessionsDir)) {
+		if id, _, ok := store.ParseRolloutName(file); ok {
+			s.writers[id] = holder
 		}
 	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.lastSearch = search
 	return s.writers
 }
 

@@ -157,7 +157,11 @@ func benchmarkAfterCommits(b *testing.B, home *storetest.Home) {
 // Codex that takes no locks. What those cost depends on how many processes there are.
 func BenchmarkWorkingMachine(b *testing.B) {
 	home := storetest.New(b)
-	ids := home.AddMany(10_000, func(i int) storetest.Thread { return storetest.Thread{Legacy: i%4 == 0} })
+	ids := home.AddMany(10_000, func(i int) storetest.Thread {
+		// As in Codex, an id begins with the time at which its thread was made.
+		ms := time.Date(2025, 1, 1, 0, 10*(i+1), 0, 0, time.UTC).UnixMilli()
+		return storetest.Thread{ID: fmt.Sprintf("%08x-%04x-7000-8000-000000000000", ms>>16, ms&0xffff), Legacy: i%4 == 0}
+	})
 	home.Exec("UPDATE threads SET cli_version = '0.143.0', originator = NULL WHERE history_mode = 'legacy' AND rowid % 3 = 0")
 	for _, id := range ids[len(ids)-10:] {
 		home.Hold(id)

@@ -94,6 +94,9 @@ func (c *Catalog) threadPage(ctx context.Context, query ThreadQuery, describe bo
 		read = c.pageBefore
 	}
 	now := c.Activity.Snapshot()
+	if query.Cursor != "" {
+		now.ReuseSearch()
+	}
 	if query.Active || query.Waiting {
 		read = func(ctx context.Context, wanted threads.Query, start threads.Position, limit int) (foundThreads, error) {
 			return c.busyAfter(ctx, now, query.Waiting, wanted, start, limit)

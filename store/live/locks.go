@@ -30,12 +30,13 @@ type Locks struct {
 	dir   string
 	files map[string]bool // by thread id
 	table lockTable
+	held  map[string]Holder // those found so far
 }
 
 // OpenLocks notes which lock files there are. A file alone means nothing,
 // since a killed Codex leaves it behind.
 func OpenLocks(proc fs.FS, dir string) *Locks {
-	l := &Locks{dir: dir, table: lockTable{proc: proc}}
+	l := &Locks{dir: dir, table: lockTable{proc: proc}, held: map[string]Holder{}}
 	entries, _ := os.ReadDir(dir) // absent until Codex has opened a thread
 	l.files = make(map[string]bool, len(entries))
 	for _, entry := range entries {
@@ -51,6 +52,9 @@ func (l *Locks) Holder(threadID string) (Holder, bool) {
 	if !l.files[threadID] {
 		return Holder{}, false
 	}
+	if holder, found := l.held[threadID]; found {
+		return holder, true
+	}
 	path := filepath.Join(l.dir, threadID+lockSuffix)
 	info, err := os.Stat(path)
 	if err != nil {
@@ -58,7 +62,11 @@ func (l *Locks) Holder(threadID string) (Holder, bool) {
 	}
 	// The file was made when the lock was taken or, if a crash left it, earlier.
 	pid, held := l.table.holder(path, info)
-	return Holder{PID: pid, Since: info.ModTime()}, held
+	holder := Holder{PID: pid, Since: info.ModTime()}
+	if held {
+		l.held[threadID] = holder
+	}
+	return holder, held
 }
 
 // All returns the holder of every lock that is held, by thread id.

@@ -76,6 +76,9 @@ func readInPages(proc fs.FS, name string, first int) (content []byte) {
 func parseLocks(table string) map[uint64][]flock {
 	locks := map[uint64][]flock{}
 	for line := range strings.Lines(table) {
+		if !strings.Contains(line, "FLOCK") {
+			continue // most lines are SQLite's, and this spares taking them apart
+		}
 		fields := strings.Fields(line)
 		if len(fields) < 6 || fields[1] != "FLOCK" || fields[3] != "WRITE" {
 			continue

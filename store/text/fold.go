@@ -11,6 +11,9 @@ import (
 // part of its letter or follows it, as in file names from macOS. Going through the
 // capital joins letters that have two small forms, such as the Greek sigma.
 func Fold(s string) string {
+	if isTidyASCII(s) { // as most titles are, and a list folds every one
+		return strings.ToLower(s)
+	}
 	small := strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, norm.NFC.String(s))
 	return norm.NFC.String(small) // some accents compose only with a small letter
 }

@@ -3,6 +3,7 @@ package threads
 import (
 	"context"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -21,7 +22,8 @@ import (
 // Codex's indexes of the list leave blank rows out, so a page's query cannot have them
 // without reading every row that it passes. Instead the scanner, which looks up each
 // rollout's row once in any case, reads the titles of the blank ones from their files.
-// Those few rows are then fetched by id.
+// Those rows are fetched by id while they are few, and otherwise looked for among
+// the rows that a page spans.
 
 // blankRowTitle returns what to call a thread with a blank row, or "" to hide it.
 func (v *view) blankRowTitle(ctx context.Context, file string) (string, error) {
@@ -36,9 +38,20 @@ func (v *view) blankRowTitle(ctx context.Context, file string) (string, error) {
 	return strings.Clone(text.OneLine(preview, MaxLabel)), nil
 }
 
-// readBlankRows returns the next n of the listed threads that have a blank row.
-func (v *view) readBlankRows(ctx context.Context, after Position, n int) (batch, error) {
-	if v.blankRows == nil && v.db.Ready && len(v.rowless.blankTitles) > 0 {
+// readBlankRows returns the next n of the listed threads that have a blank row, or
+// at least those that come before the end of the other rows.
+func (v *view) readBlankRows(ctx context.Context, after Position, others batch, n int) (batch, error) {
+	if !v.db.Ready || len(v.rowless.blankTitles) == 0 {
+		return batch{}, nil
+	}
+	if len(v.rowless.blankTitles) > MaxBatch {
+		earliest := int64(math.MinInt64)
+		if others.more {
+			earliest = others.end.RecencyMs
+		}
+		return v.readPage(ctx, v.newBlankThread, newQueries(v.db).blankPage, after, n, earliest)
+	}
+	if v.blankRows == nil {
 		var ids []string
 		for file := range maps.Keys(v.rowless.blankTitles) {
 			id, _, _ := store.ParseRolloutName(file)
@@ -50,8 +63,7 @@ func (v *view) readBlankRows(ctx context.Context, after Position, n int) (batch,
 		}
 		v.blankRows = []*Thread{}
 		err = v.db.Query(ctx, func(r sqlite.Row) {
-			title := v.rowless.blankTitles[store.Rebase(r.Text(colPath))]
-			if thread := v.newBlankThread(r, title); thread != nil {
+			if thread := v.newBlankThread(r); thread != nil {
 				v.blankRows = append(v.blankRows, thread)
 			}
 		}, newQueries(v.db).blank, string(list))
@@ -63,11 +75,11 @@ func (v *view) readBlankRows(ctx context.Context, after Position, n int) (batch,
 	return batchAfter(v.blankRows, after, n), nil
 }
 
-// newBlankThread returns nil if the title is empty or the row is of no use.
-func (v *view) newBlankThread(r sqlite.Row, title string) *Thread {
-	position, ok := positionOf(r)
-	if !ok || title == "" {
+// newBlankThread returns nil if the scanner has found no title or the row is of no use.
+func (v *view) newBlankThread(r sqlite.Row) *Thread {
+	title := v.rowless.blankTitles[store.Rebase(r.Text(colPath))]
+	if title == "" {
 		return nil
 	}
-	return v.newThread(position, r, title)
+	return v.newThread(r, title)
 }

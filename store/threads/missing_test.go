@@ -83,6 +83,39 @@ func TestThreadsWithTurnsAndNoPreview(t *testing.T) {
 	}
 }
 
+// More than a batch of blank rows are read by another query than a few are.
+func TestManyBlankRowsTakeTheirPlaces(t *testing.T) {
+	for _, version := range []string{"0.143.0", "0.177.4"} {
+		home := storetest.NewVersion(t, version)
+		var want []string
+		hidden := func(i int) bool { return i%7 == 0 }
+		ids := home.AddMany(5*MaxBatch, func(i int) storetest.Thread {
+			// Threads share their times, so that batches end among equals.
+			return storetest.Thread{Archived: hidden(i), Recency: time.Unix(1_700_000_000+int64(i/5), 0)}
+		})
+		for i, id := range slices.Backward(ids) {
+			if !hidden(i) {
+				want = append(want, id)
+			}
+		}
+		home.Exec("UPDATE threads SET preview = '' WHERE rowid % 3 = 0 OR rowid <= ?1 OR rowid BETWEEN 2 * ?1 AND 4 * ?1", MaxBatch/2)
+
+		list := open(t, home.Dir)
+		wantListed(t, list, want...)
+		listed := all(t, list, Query{})
+		for n := 0; n < len(want); n += 37 {
+			home.Exec("UPDATE threads SET tokens_used = tokens_used + 1 WHERE rowid = 1")
+			var got []string
+			for _, thread := range all(t, list, Query{After: listed[n].Position, Expected: 1}) {
+				got = append(got, thread.ID)
+			}
+			if !slices.Equal(got, want[n+1:]) {
+				t.Fatalf("%s: %d threads follow number %d, want %d", version, len(got), n, len(want)-n-1)
+			}
+		}
+	}
+}
+
 func TestBlankRowIsFollowed(t *testing.T) {
 	home := storetest.New(t)
 	id := home.Add(storetest.Thread{Turns: []storetest.Turn{}}).ID

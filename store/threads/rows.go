@@ -36,18 +36,25 @@ func (v *view) readRows(ctx context.Context, after Position, n int) (batch, erro
 	if !v.db.Ready {
 		return batch{}, nil
 	}
-	if after.ID == "" {
-		after.RecencyMs = math.MaxInt64
-	}
 	query, err := v.pageQuery(ctx)
 	if err != nil {
 		return batch{}, err
+	}
+	newThread := func(r sqlite.Row) *Thread { return v.newThread(r, words.Title(r.Text(colPreview))) }
+	return v.readPage(ctx, newThread, query, after, n)
+}
+
+// readPage runs a query that takes a position, a count and then the further arguments.
+// newThread returns nil for a row that is to be left out.
+func (v *view) readPage(ctx context.Context, newThread func(sqlite.Row) *Thread, query string, after Position, n int, further ...any) (batch, error) {
+	if after.ID == "" {
+		after.RecencyMs = math.MaxInt64
 	}
 	rows := batch{threads: make([]*Thread, 0, n)}
 	count, size := 0, 0
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
-	err = v.db.Query(reading, func(r sqlite.Row) {
+	err := v.db.Query(reading, func(r sqlite.Row) {
 		count++
 		size += len(r.Text(colTitle)) + len(r.Text(colFirstMessage)) + len(r.Text(colPreview))
 		if size > maxBatchBytes {
@@ -58,10 +65,10 @@ func (v *view) readRows(ctx context.Context, after Position, n int) (batch, erro
 			return
 		}
 		rows.end = position
-		if thread := v.newThread(position, r, words.Title(r.Text(colPreview))); thread != nil {
+		if thread := newThread(r); thread != nil {
 			rows.threads = append(rows.threads, thread)
 		}
-	}, query, after.RecencyMs, after.ID, int64(n))
+	}, query, append([]any{after.RecencyMs, after.ID, int64(n)}, further...)...)
 	full := count == n
 	if size > maxBatchBytes {
 		full, err = true, ctx.Err()
@@ -101,19 +108,18 @@ func (v *view) readRow(ctx context.Context, id string) (*Thread, error) {
 	if row == nil || err != nil {
 		return nil, err
 	}
-	position, ok := positionOf(row)
-	if !ok {
-		return nil, nil
-	}
 	if preview := row.Text(colPreview); preview != "" {
-		return v.newThread(position, row, words.Title(preview)), nil
+		return v.newThread(row, words.Title(preview)), nil
 	}
 	file := store.Rebase(row.Text(colPath))
 	if exists, err := v.files.HasRollout(file); !exists {
 		return nil, err
 	}
 	title, err := v.blankRowTitle(ctx, file)
-	return v.newBlankThread(row, title), err
+	if title == "" {
+		return nil, err
+	}
+	return v.newThread(row, title), nil
 }
 
 // positionOf reports false for a row whose id or recency is of the wrong type.
@@ -126,10 +132,11 @@ func positionOf(r sqlite.Row) (Position, bool) {
 
 // newThread returns nil for a row that names no usable id or file. firstMessage is
 // the title if the row has no name.
-func (v *view) newThread(position Position, r sqlite.Row, firstMessage string) *Thread {
+func (v *view) newThread(r sqlite.Row, firstMessage string) *Thread {
+	position, ok := positionOf(r)
 	// The copy lets go of the old home's path.
 	file := strings.Clone(store.Rebase(r.Text(colPath)))
-	if file == "" || strings.TrimSpace(position.ID) == "" || len(position.ID) > MaxID {
+	if !ok || file == "" || strings.TrimSpace(position.ID) == "" || len(position.ID) > MaxID {
 		return nil
 	}
 	t := &Thread{

@@ -50,7 +50,9 @@ type queries struct {
 	one string
 	// blank takes a JSON array of ids, and gives those of their rows that are blank.
 	blank string
-	// unlisted takes the same. It gives each id that has no row, or the blank row of an
+	// blankPage is page for the blank rows. It also takes the earliest recency to look at.
+	blankPage string
+	// unlisted takes a JSON array of ids. It gives each id that has no row, or the blank row of an
 	// interactive thread, and 1 for the latter.
 	unlisted string
 }
@@ -98,12 +100,15 @@ func newQueries(db sqlite.State) queries {
 	// The cross join makes SQLite go by the ids, and not by an index of the conditions.
 	const ids = "(SELECT DISTINCT value AS wanted FROM json_each(?))"
 	// With a bare parameter for a limit, SQLite would plan the query anew each time.
-	paged := " AND (" + recency + ", id) < (?, ?) ORDER BY " + recency + " DESC, id DESC LIMIT ? + 0"
+	paged := " AND (" + recency + ", id) < (?1, ?2) ORDER BY " + recency + " DESC, id DESC LIMIT ?3 + 0"
+	// The plus sign keeps SQLite from going by an index of these conditions, and sorting all it finds.
+	inRange := " WHERE +(" + shown + ") AND " + recency + " >= ?4"
 	return queries{
 		page:       listed + paged,
 		sparsePage: listed + " AND +rowid IN (SELECT rowid FROM threads WHERE source IN (" + interactiveSources + "))" + paged,
 		one:        "SELECT " + columns + " FROM threads WHERE " + shown + " AND id = ?",
 		blank:      "SELECT " + columns + " FROM " + ids + " CROSS JOIN threads ON id = wanted WHERE " + shown + " AND " + isBlank,
+		blankPage:  "SELECT " + columns + " FROM threads" + inRange + " AND " + isBlank + paged,
 		unlisted: "SELECT value, threads.id IS NOT NULL FROM json_each(?) LEFT JOIN threads ON threads.id = value " +
 			"WHERE threads.id IS NULL OR (" + isBlank + " AND source IN (" + interactiveSources + "))",
 	}

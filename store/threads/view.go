@@ -88,7 +88,7 @@ func (v *view) read(ctx context.Context, after Position, n int) (batch, error) {
 	if err != nil {
 		return batch{}, err
 	}
-	blank, err := v.readBlankRows(ctx, after, n)
+	blank, err := v.readBlankRows(ctx, after, rows, n)
 	if err != nil {
 		return batch{}, err
 	}
@@ -97,6 +97,9 @@ func (v *view) read(ctx context.Context, after Position, n int) (batch, error) {
 
 // merge joins two batches that start at one position. It ends where the first of them does.
 func merge(a, b batch) batch {
+	if len(b.threads) == 0 && !b.more {
+		return a
+	}
 	merged := a
 	switch {
 	case !b.more:
