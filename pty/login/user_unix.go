@@ -44,9 +44,10 @@ type User struct {
 type attempt struct {
 	began    time.Time
 	profiles string // see profileVersions
-	// awaited ends when callers need no longer wait for this login.
-	awaited context.Context
-	cancel  context.CancelFunc
+	cancel   context.CancelFunc
+	// awaited is closed when callers need no longer wait. It is nil for a login that
+	// only renews old variables.
+	awaited <-chan struct{}
 }
 
 // NewUser takes the service's own variables, which the shell starts with. It starts
@@ -105,44 +106,54 @@ func (u *User) refresh() <-chan struct{} {
 	case u.closed:
 		return nil
 	case u.latest == nil || u.latest.profiles != profiles:
-		u.start(profiles, maxWait)
+		settled := u.start(profiles)
+		u.latest.awaited = settled
 	case time.Since(u.latest.began) > maxAge:
-		u.start(profiles, 0)
+		u.start(profiles)
 	}
-	return u.latest.awaited.Done()
+	return u.latest.awaited
 }
 
-// start begins a login in place of any that is running. The caller holds u.mu.
-func (u *User) start(profiles string, wait time.Duration) {
+// start begins a login in place of any that is running. The channel is closed when
+// that is over, or has taken maxWait. The caller holds u.mu.
+func (u *User) start(profiles string) <-chan struct{} {
 	if u.latest != nil {
 		u.latest.cancel()
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	awaited, release := context.WithTimeout(context.Background(), wait)
-	current := &attempt{began: time.Now(), profiles: profiles, awaited: awaited, cancel: cancel}
+	current := &attempt{began: time.Now(), profiles: profiles, cancel: cancel}
 	u.latest = current
-	slow := time.AfterFunc(maxWait, func() {
-		u.log.Warn("the login shell is slow or stuck; Codex starts without its new variables meanwhile", "shell", u.shell)
-	})
 
 	u.running.Go(func() {
-		defer release()
-		defer slow.Stop()
+		defer cancel()
 		err := u.logIn(ctx, func(variables []string) {
-			slow.Stop()
-			after := profileVersions(u.home, u.service) // fish may write to its own files as it starts
-			u.mu.Lock()
-			defer u.mu.Unlock()
-			current.profiles = after
-			if u.latest == current {
-				u.env = overlay(u.service, variables)
-			}
-			release()
+			u.keep(current, variables)
+			cancel()
 		})
 		if err != nil && ctx.Err() == nil {
 			u.log.Warn("could not get the variables of a login shell", "shell", u.shell, "error", err)
 		}
 	})
+	settled := make(chan struct{})
+	u.running.Go(func() {
+		defer close(settled)
+		select {
+		case <-ctx.Done():
+		case <-time.After(maxWait):
+			u.log.Warn("the login shell is slow or stuck; Codex starts without its new variables meanwhile", "shell", u.shell)
+		}
+	})
+	return settled
+}
+
+// keep stores what a login found, unless a later one has begun.
+func (u *User) keep(from *attempt, variables []string) {
+	profiles := profileVersions(u.home, u.service) // fish may write to its own files as it starts
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.latest == from {
+		from.profiles, u.env = profiles, overlay(u.service, variables)
+	}
 }
 
 // Close ends a login that is running, and lets no other begin.

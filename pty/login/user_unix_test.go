@@ -82,7 +82,7 @@ func TestAProfilesVariablesArrive(t *testing.T) {
 		"it prints":             {"sh", map[string]string{".profile": `printf 'KEY=printed\0no newline'; seq 100000; echo oops >&2; ` + export}},
 		"it reads":              {"sh", map[string]string{".profile": "read answer; cat >/dev/null; " + export}},
 		"it changes shell":      {"bash", map[string]string{".profile": export + "; exec sh"}},
-		"it starts tmux":        {"bash", map[string]string{".profile": export + "\n" + onlyInteractive + "exec false"}},
+		"it starts tmux":        {"bash", map[string]string{".profile": export + "\n" + onlyInteractive + "exec tmux -S ~/tmux"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newAccount(t, c.shell, c.files)
