@@ -170,8 +170,7 @@ func TestATerminalJoinsADaemonAndNeverStartsOne(t *testing.T) {
 		d.waitComposer(v)
 		return v
 	}
-	takeTurnAlone := func(prompt string) {
-		v := open()
+	takeTurnAlone := func(v view, prompt string) {
 		d.takeTurn(v, thread, prompt)
 		d.terminalPid()
 		if running := d.home.Processes(); slices.ContainsFunc(running, isServer) {
@@ -180,7 +179,7 @@ func TestATerminalJoinsADaemonAndNeverStartsOne(t *testing.T) {
 		check(t, v.Cancel(d.ctx))
 		d.waitNoTerminal()
 	}
-	takeTurnAlone("with no daemon")
+	takeTurnAlone(open(), "with no daemon")
 
 	// Our terminal is the daemon's first client, and the desk's window comes second.
 	d.startDaemon()
@@ -194,7 +193,21 @@ func TestATerminalJoinsADaemonAndNeverStartsOne(t *testing.T) {
 
 	d.home.Crash()
 	d.waitStatus(thread, "notLoaded")
-	takeTurnAlone("with a stale socket")
+	takeTurnAlone(open(), "with a stale socket")
+
+	// A node that may not connect takes the stale socket for a daemon, as any node does
+	// when the daemon dies just after it has answered.
+	check(t, d.process.Stop())
+	d.waitOffline()
+	d.run("--daemon=false")
+	d.waitUsable()
+	v = d.openUnready(thread, 100, 30)
+	d.see(v, "1. Run without daemon this time")
+	check(t, v.Type("\x1b[A"))
+	d.see(v, "› 1. Run without daemon")
+	check(t, v.Type("\r"))
+	d.waitComposer(v)
+	takeTurnAlone(v, "after a daemon that was not there")
 }
 
 func isServer(process proc.Entry) bool { return slices.Contains(process.Args, "app-server") }

@@ -57,8 +57,8 @@ func TestResumeRunsCodexInTheThreadsFolder(t *testing.T) {
 	}
 	userHome, _ := os.UserHomeDir()
 	for _, cwd := range []string{filepath.Join(folder, "gone"), `\\wsl$\Ubuntu\home\dev`, filepath.Join(home.Dir, "state_5.sqlite")} {
-		if _, got := resume(cwd); got.Command.Dir != userHome {
-			t.Errorf("a thread in %s starts in %s", cwd, got.Command.Dir)
+		if _, got := resume(cwd); got.Dir != userHome {
+			t.Errorf("a thread in %s starts in %s", cwd, got.Dir)
 		}
 	}
 }
@@ -81,7 +81,8 @@ func TestANewThreadsFolderMayStartWithATilde(t *testing.T) {
 	if err := os.MkdirAll(web, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	for typed, want := range map[string]string{"~/src/web": web, " ~/src/web/\r\n": web, "~": userHome} {
+	const pasted = " ~/src/web/\r\n"
+	for typed, want := range map[string]string{"~/src/web": web, pasted: web, "~": userHome} {
 		wanted, err := n.startTerminal(t.Context(), fmt.Appendf(nil, `{"cwd":%q}`, typed))
 		if got := programOf(t, wanted, err); got.Dir != want {
 			t.Errorf("%q starts in %s", typed, got.Dir)

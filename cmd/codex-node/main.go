@@ -28,7 +28,10 @@ func main() {
 	ctx, stop := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, stopSignals()...)
-	go func() { os.Exit(awaitForcedExit(signals, stop)) }()
+	go func() {
+		awaitForcedExit(signals, stop)
+		os.Exit(1)
+	}()
 
 	err := newRootCommand().ExecuteContext(ctx)
 	if status, ok := errors.AsType[exitStatus](err); ok {
@@ -40,10 +43,10 @@ func main() {
 	}
 }
 
-// awaitForcedExit calls stop at the first signal. It returns an exit status when the
+// awaitForcedExit calls stop at the first signal. It returns when the
 // program has had its time to stop, or at a second signal: a read from a dead mount, for
 // one, cannot be cancelled.
-func awaitForcedExit(signals <-chan os.Signal, stop func()) int {
+func awaitForcedExit(signals <-chan os.Signal, stop func()) {
 	<-signals
 	stop()
 	// Standard error may be what is stuck, so the exit does not wait for this line.
@@ -54,10 +57,10 @@ func awaitForcedExit(signals <-chan os.Signal, stop func()) int {
 	for {
 		select {
 		case <-timeout:
-			return 1
+			return
 		case second := <-signals:
 			if second != syscall.SIGHUP { // a terminal that closes sends two of these
-				return 1
+				return
 			}
 		}
 	}
