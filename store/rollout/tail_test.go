@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -58,5 +59,29 @@ func TestTailReadsOnlyTheEnd(t *testing.T) {
 	got, err := Tail{}.Refresh(ctx, path)
 	if err != nil || !got.Unfinished() || !got.StartedAt.Equal(recordTime) {
 		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestTailKnowsTheOpenCallsHoweverTheFileGrows(t *testing.T) {
+	long := `{"cmd":"` + strings.Repeat("x", 5*skimSize) + `"}`
+	text := meta() + started("t1") + call("old", "exec_command", `{"cmd":"old"}`) + started("t2") +
+		call("done", "exec_command", long) + call("slow", "exec_command", `{"cmd":"make"}`) + output("done", "ok") +
+		output("slow", "Process running with session ID 7\nOutput:") + call("poll", "write_stdin", `{"session_id":7}`) +
+		call("ask", "request_user_input", `{"questions":[]}`)
+	for _, step := range []int{37, 1000, len(text)} {
+		var tail Tail
+		var visited []string
+		path := write(t, "")
+		for part := range slices.Chunk([]byte(text), step) {
+			appendTo(t, path, string(part))
+			tail = must(tail.Follow(t.Context(), path, time.Time{}, func(turn TurnOutline) { visited = append(visited, turn.TurnID) }))
+		}
+		running := tail.Running()
+		if len(running) != 2 || !running[0].Item.Get("command").Is("make") || !running[1].IsQuestion() {
+			t.Errorf("in steps of %d: %+v", step, running)
+		}
+		if !slices.Equal(visited, []string{"t1", "t2"}) {
+			t.Errorf("in steps of %d, visited %q", step, visited)
+		}
 	}
 }
