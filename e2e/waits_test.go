@@ -258,11 +258,13 @@ func TestAnApprovalInOurOwnTerminal(t *testing.T) {
 	d.waitMark(thread, "⚠ ")
 	d.waitListed(thread, activity.Active, commandWait)
 	d.wantNewestItem(thread, commandWait.inTranscript...)
-	check(t, inOrder(d.cli("status"), "Terminals", "first"))
 	d.see(phone, commandWait.onScreen)
 	check(t, phone.Type("\r"))
 	events.next(activity.Resumed, activity.Finished)
 	d.waitMark(thread, "")
+	eventually(t, func() error { // Codex names the thread a moment after the prompt
+		return inOrder(d.cli("status"), "Terminals", must(d.host.Row(d.ctx, thread))(t).Name)
+	})
 }
 
 func TestWatchTellsOfTurnsWhoseCodexExitsAtOnce(t *testing.T) {

@@ -1,6 +1,7 @@
 package activity
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -27,7 +28,9 @@ type owner struct {
 }
 
 // runs tells a turn that a thread's holder is running from one that a killed Codex left
-// unfinished. In doubt it says yes, since a terminal that seems idle may be ended.
+// unfinished. It goes by the daemon's word, then by a change of holder, then by Codex's
+// log, and last by the lock file's time. In doubt it says yes, since a terminal that
+// seems idle may be ended.
 func (s *Snapshot) runs(ctx context.Context, holder live.Holder, threadID string, tail rollout.Tail) bool {
 	t := s.tracker
 	t.mu.Lock()
@@ -59,8 +62,11 @@ func (s *Snapshot) runs(ctx context.Context, holder live.Holder, threadID string
 		known.evidence = live.HoldersTurn
 	}
 	predates := predatesHolder(tail, holder)
-	if known.evidence == live.NoEvidence && time.Since(known.checkedAt) > logInterval {
-		known.evidence = t.checkLog(ctx, threadID, tail, holder)
+	// Where the system does not name holders, another may have taken this one's place unseen.
+	undecided := known.evidence == live.NoEvidence || holder.PID == 0
+	doubtful := predates || time.Since(tail.WrittenAt).Abs() > logInterval
+	if undecided && doubtful && time.Since(known.checkedAt) > logInterval {
+		known.evidence = cmp.Or(t.checkLog(ctx, threadID, tail, holder), known.evidence)
 		known.checkedAt = time.Now()
 	}
 	if !tail.StartedAt.After(s.takenAt) || predates { // or else the holder may be from before the turn
@@ -82,5 +88,5 @@ func (t *Tracker) checkLog(ctx context.Context, threadID string, tail rollout.Ta
 	if err != nil {
 		return live.NoEvidence
 	}
-	return live.CheckLog(ctx, config.DatabaseDir, live.Turn{ThreadID: threadID, ID: tail.TurnID, WrittenAt: tail.WrittenAt}, holder)
+	return live.CheckLog(ctx, config.DatabaseDir, live.Turn{ThreadID: threadID, ID: tail.TurnID, StartedAt: tail.StartedAt, WrittenAt: tail.WrittenAt}, holder)
 }

@@ -122,7 +122,7 @@ func (s *Snapshot) status(ctx context.Context, thread *threads.Thread) (Status, 
 // newestTurn reads the rollout only if the thread is open.
 func (s *Snapshot) newestTurn(ctx context.Context, thread *threads.Thread) (Status, rollout.Tail, error) {
 	status, tail := NotLoaded, rollout.Tail{}
-	for holder := range s.holders(thread) {
+	for holder := range s.holders(thread.ID, predatesLocks(thread)) {
 		status = Idle
 		var err error
 		tail, err = s.tracker.tail(ctx, thread.File)

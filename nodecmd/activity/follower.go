@@ -33,7 +33,7 @@ type follower struct {
 	since time.Time
 	// stale says that the file has changed since it was read.
 	stale bool
-	// running says that the newest turn is taken to run, and checked that its holder was looked for.
+	// running says that the newest turn is taken to run, and checked that this rests on a look at its holder.
 	running, checked bool
 	holderPID        int
 
@@ -58,14 +58,14 @@ func (f *follower) read(ctx context.Context) {
 	if err != nil {
 		return // the next change or check reads on from the same place
 	}
+	if len(turns) > 0 || tail.TurnOutline != f.tail.TurnOutline {
+		f.ancestors = f.tracker.ancestors(ctx, f.file)
+	}
 	for _, turn := range turns {
 		f.noteTurn(turn)
 	}
 	f.tail = tail
 	f.running = f.running && tail.Unfinished()
-	if tail.Unfinished() && !f.checked {
-		f.ancestors = f.tracker.ancestors(ctx, f.file)
-	}
 }
 
 func (f *follower) noteTurn(turn rollout.TurnOutline) {
@@ -101,8 +101,7 @@ func (f *follower) end(event Event) {
 
 // checkHolder finds out whether the unfinished turn has a Codex that runs it.
 func (f *follower) checkHolder(ctx context.Context, now *Snapshot) {
-	thread := &threads.Thread{Position: threads.Position{ID: f.threadID}, Details: new(threads.Details)}
-	for holder := range now.holders(thread) {
+	for holder := range now.holders(f.threadID, true) {
 		if now.runs(ctx, holder, f.threadID, f.tail) {
 			f.running, f.checked, f.holderPID = true, true, holder.PID
 			return

@@ -73,20 +73,21 @@ func (t *Tracker) Holders() map[string]int {
 }
 
 // holders yields those who have a thread open, the cheapest to find first. Only a
-// Codex that takes no lock can share a thread with another.
-func (s *Snapshot) holders(thread *threads.Thread) iter.Seq[live.Holder] {
+// Codex that takes no lock can share a thread with another, and it is looked for
+// only if the thread mayLackLock.
+func (s *Snapshot) holders(threadID string, mayLackLock bool) iter.Seq[live.Holder] {
 	return func(yield func(live.Holder) bool) {
-		if holder, held := s.loadLocks().Holder(thread.ID); held {
+		if holder, held := s.loadLocks().Holder(threadID); held {
 			yield(holder)
 			return
 		}
-		if since, hosted := s.hosted[thread.ID]; hosted && !yield(live.Holder{Since: since}) {
+		if since, hosted := s.hosted[threadID]; hosted && !yield(live.Holder{Since: since}) {
 			return
 		}
-		if !predatesLocks(thread) {
+		if !mayLackLock {
 			return
 		}
-		if holder, held := s.loadWriters()[thread.ID]; held {
+		if holder, held := s.loadWriters()[threadID]; held {
 			yield(holder)
 		}
 	}

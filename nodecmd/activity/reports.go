@@ -10,6 +10,9 @@ import (
 	"codex-node/nodecmd/daemon"
 )
 
+// maxNotDaemons is how many processes are remembered not to be the daemon: more than run turns at once.
+const maxNotDaemons = 32
+
 // reports is what the daemon and the terminals last said. The Tracker's lock guards it.
 // Each map is replaced when it changes, and never modified.
 type reports struct {
@@ -183,7 +186,7 @@ func (t *Tracker) followDaemon(ctx context.Context, holders []int, ready func())
 	if err == nil && pid != 0 && !slices.Contains(holders, pid) && !slices.Contains(holders, 0) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.notDaemons = holders
+		t.notDaemons = slices.Concat(holders, t.notDaemons[:min(len(t.notDaemons), maxNotDaemons)])
 		return
 	}
 	if err == nil {

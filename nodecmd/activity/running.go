@@ -80,8 +80,7 @@ func (s *Snapshot) subAgentTurns(ctx context.Context, threadID string) (turns []
 func (t *Tracker) findRollout(threadID string) string {
 	tops := []string{store.SessionsDir}
 	if made, ok := madeAt(threadID); ok {
-		made = made.UTC() // the day is a local one, of any time zone
-		tops = []string{dayFolder(made.AddDate(0, 0, 1)), dayFolder(made), dayFolder(made.AddDate(0, 0, -1))}
+		tops = foldersAround(made)
 	}
 	for _, top := range tops {
 		for folder := range t.home.Folders(top) {
@@ -98,7 +97,14 @@ func (t *Tracker) findRollout(threadID string) string {
 	return ""
 }
 
-func dayFolder(day time.Time) string { return store.SessionsDir + day.Format("/2006/01/02") }
+// foldersAround returns the folders of the days that it is at a time, in some time zone.
+// Codex names them by its own, which need not be a service's.
+func foldersAround(at time.Time) (folders []string) {
+	for _, days := range []int{1, 0, -1} {
+		folders = append(folders, store.SessionsDir+at.UTC().AddDate(0, 0, days).Format("/2006/01/02"))
+	}
+	return folders
+}
 
 // madeAt returns the time inside the id of a thread or a turn, if it has one.
 func madeAt(id string) (time.Time, bool) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,6 +20,8 @@ const (
 	// passInterval is the least time between two readings of the rollouts that changed, so
 	// that turns which write all the time cost little.
 	passInterval = 40 * time.Millisecond
+	// rowDelay is how long after the time that it puts in a thread's row Codex may write it.
+	rowDelay = 5 * time.Second
 	// recentThreads is how many threads at the top of the list a check expects to look at.
 	recentThreads = 4
 )
@@ -106,7 +109,7 @@ func (s *stream) pass(ctx context.Context) (events []Event) {
 			f.read(ctx)
 		}
 	}
-	// Asking who holds the threads is dear, and a turn that has just written has a holder.
+	// Asking who holds the threads is dear, so it is not done for each write of a turn.
 	var now *Snapshot
 	if check || s.needsHolders() {
 		now = s.tracker.Snapshot()
@@ -124,14 +127,21 @@ func (s *stream) pass(ctx context.Context) (events []Event) {
 
 // awaits reports whether a path is, or leads to, one of the folders that we want to watch.
 func (s *stream) awaits(path string) bool {
-	home := s.tracker.home
-	return strings.HasPrefix(home.Path(dayFolder(time.Now())), path) || strings.HasPrefix(home.Path(store.LocksDir), path)
+	return slices.ContainsFunc(s.folders(), func(folder string) bool { return strings.HasPrefix(folder, path) })
+}
+
+// folders returns those in which a lock file or a new thread's rollout may appear.
+func (s *stream) folders() (paths []string) {
+	for _, folder := range append(foldersAround(time.Now()), store.LocksDir) {
+		paths = append(paths, s.tracker.home.Path(folder))
+	}
+	return paths
 }
 
 // needsHolders reports whether a turn has been found whose holder is not known yet.
 func (s *stream) needsHolders() bool {
 	for _, f := range s.followers {
-		if !f.checked && len(f.tail.Unanswered) > 0 {
+		if !f.checked && f.tail.Unfinished() {
 			return true
 		}
 	}
@@ -182,9 +192,8 @@ func (s *stream) nextPass() time.Time {
 // for lost file events, and for a Codex that takes no locks.
 func (s *stream) findThreads(ctx context.Context) {
 	home := s.tracker.home
-	today := dayFolder(time.Now())
 	wanted := map[string]bool{}
-	for _, folder := range []string{home.Path(today), home.Path(store.LocksDir)} {
+	for _, folder := range s.folders() {
 		wanted[s.watchFolder(folder)] = true
 	}
 
@@ -203,8 +212,7 @@ func (s *stream) findThreads(ctx context.Context) {
 }
 
 func (s *stream) followRecent(ctx context.Context) {
-	// Codex writes a thread's row a moment after the time that it puts there.
-	since, now := s.listedUpTo.Add(-reportDelay), time.Now()
+	since, now := s.listedUpTo.Add(-rowDelay), time.Now()
 	for thread, err := range s.tracker.list.All(ctx, threads.Query{Expected: recentThreads}) {
 		if err != nil {
 			return
@@ -235,14 +243,20 @@ func (s *stream) follow(file string) {
 		return
 	}
 	if s.followers[file] == nil {
-		// If the clock was set back since we began, what happens now has an earlier time.
-		since := s.began.Round(0)
-		if moved := time.Now().Round(0).Add(-time.Since(s.began)); since.Sub(moved) > time.Second {
-			since = moved
-		}
-		s.followers[file] = &follower{tracker: s.tracker, threadID: id, file: file, since: since.Add(-time.Millisecond)}
+		s.followers[file] = &follower{tracker: s.tracker, threadID: id, file: file, since: s.oldUpTo()}
 	}
 	s.followers[file].stale = true
+}
+
+// oldUpTo is the latest time on a record from before the Watch began. If the clock has
+// been set back since, this goes back with it, or else new records would seem old.
+func (s *stream) oldUpTo() time.Time {
+	began := s.began.Round(0) // Round drops the monotonic reading, which time.Since needs
+	byClockNow := time.Now().Round(0).Add(-time.Since(s.began))
+	if began.Sub(byClockNow) > time.Second {
+		began = byClockNow
+	}
+	return began.Add(-time.Millisecond) // a record's time is rounded down
 }
 
 func (s *stream) fileOf(path string) string {

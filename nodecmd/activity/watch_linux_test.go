@@ -344,11 +344,12 @@ func TestWhoseAnUnfinishedTurnIs(t *testing.T) {
 		"killed before it logged":          {hour, []row{{true, minute, false, resume}}, Idle},
 		"resumed before the turn":          {hour, []row{{true, 20 * minute, false, resume}}, Active},
 		"resumed before a clock went back": {hour, []row{{true, -hour, false, resume}}, Active},
+		"its turn is logged by another id": {hour, []row{{true, 10 * minute, true, "turn{turn.id=other}"}, {true, minute, false, resume}}, Active},
 		"resumed during its own turn":      {hour, []row{{true, 10 * minute, true, turnRow}, {true, minute, false, resume}}, Active},
 	} {
 		t.Run(name, func(t *testing.T) {
-			home := storetest.New(t)
-			id := home.Add(storetest.Thread{Turns: []storetest.Turn{running}, Recency: time.Now().Add(-10 * minute)}).ID
+			home, now := storetest.New(t), time.Now()
+			id := home.Add(storetest.Thread{Turns: []storetest.Turn{running}, Recency: now.Add(-10 * minute)}).ID
 			home.Hold(id)
 			locked := time.Now().Add(-c.lockAgo)
 			check(t, os.Chtimes(filepath.Join(home.Dir, store.LocksDir, id+".lock"), locked, locked))
@@ -363,7 +364,7 @@ func TestWhoseAnUnfinishedTurnIs(t *testing.T) {
 					thread = id
 				}
 				storetest.Exec(t, log, `INSERT INTO logs VALUES (NULL, ?, 0, ?, ?, ?)`,
-					time.Now().Add(-r.ago).Unix(), r.body, thread, fmt.Sprintf("pid:%d:ab", pid))
+					now.Add(-r.ago).Unix(), r.body, thread, fmt.Sprintf("pid:%d:ab", pid))
 			}
 			newFixture(t, home.Dir).want(id, c.want)
 		})

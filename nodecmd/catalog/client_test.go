@@ -100,20 +100,21 @@ func (p params) encode(t testing.TB) []byte {
 }
 
 type row struct {
-	ThreadID      string  `json:"threadId"`
-	SessionID     string  `json:"sessionId"`
-	Archived      *bool   `json:"archived"`
-	Status        string  `json:"status"`
-	Source        string  `json:"source"`
-	Name          *string `json:"name"`
-	FallbackName  string  `json:"fallbackName"`
-	Cwd           string  `json:"cwd"`
-	CreatedAt     int64   `json:"createdAt"`
-	UpdatedAt     int64   `json:"updatedAt"`
-	RecencyAt     int64   `json:"recencyAt"`
-	ModelProvider string  `json:"modelProvider"`
-	CLIVersion    string  `json:"cliVersion"`
-	GitBranch     string  `json:"gitBranch"`
+	ThreadID      string   `json:"threadId"`
+	SessionID     string   `json:"sessionId"`
+	Archived      *bool    `json:"archived"`
+	Status        string   `json:"status"`
+	ActiveFlags   []string `json:"activeFlags"`
+	Source        string   `json:"source"`
+	Name          *string  `json:"name"`
+	FallbackName  string   `json:"fallbackName"`
+	Cwd           string   `json:"cwd"`
+	CreatedAt     int64    `json:"createdAt"`
+	UpdatedAt     int64    `json:"updatedAt"`
+	RecencyAt     int64    `json:"recencyAt"`
+	ModelProvider string   `json:"modelProvider"`
+	CLIVersion    string   `json:"cliVersion"`
+	GitBranch     string   `json:"gitBranch"`
 }
 
 func (r row) title() string {

@@ -33,7 +33,7 @@ const (
 type Turn struct {
 	ThreadID, ID string
 	// WrittenAt is when it last wrote to its rollout.
-	WrittenAt time.Time
+	StartedAt, WrittenAt time.Time
 }
 
 // CheckLog looks in Codex's log, in the folder of its databases, for who ran a turn.
@@ -73,13 +73,14 @@ func CheckLog(ctx context.Context, databaseDir string, turn Turn, holder Holder)
 	if runner == 0 {
 		query += ` AND feedback_log_body LIKE 'app-server request: thread/resume %'`
 	}
-	// The holder may have added rows since the first query, so the turn's are looked for again.
+	// Any row of the holder's that names the turn, or the thread while the turn was writing, clears it.
 	query += ` AND NOT EXISTS (SELECT 1 FROM logs WHERE thread_id = ? AND process_uuid > ?1 AND process_uuid < ?2
-		AND instr(feedback_log_body, ?) > 0) LIMIT 1`
+		AND (instr(feedback_log_body, ?) > 0 OR ts BETWEEN ? AND ?3)) LIMIT 1`
 	first, last := fmt.Sprintf("pid:%d:", holder.PID), fmt.Sprintf("pid:%d;", holder.PID) // ";" follows ":"
 	evidence := NoEvidence
 	_ = log.Query(ctx, func(sqlite.Row) { evidence = AbandonedTurn }, query,
-		first, last, turn.WrittenAt.Unix(), int64(turn.WrittenAt.Nanosecond()), time.Now().Unix(), turn.ThreadID, turn.ID)
+		first, last, turn.WrittenAt.Unix(), int64(turn.WrittenAt.Nanosecond()), time.Now().Unix(),
+		turn.ThreadID, turn.ID, turn.StartedAt.Unix())
 	return evidence
 }
 
