@@ -50,6 +50,7 @@ var (
 	}
 	atRest = []section{
 		{name: "rest", run: (*bench).resting},
+		{name: "events", run: (*bench).events},
 		{name: "tenfold", run: (*bench).tenfold, slow: true},
 	}
 )
