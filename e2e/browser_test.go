@@ -27,13 +27,7 @@ import (
 var shotsDir = os.Getenv("CODEX_NODE_SHOTS")
 
 func TestBrowserShowsTranscripts(t *testing.T) {
-	var s setup
-	if shotsDir != "" {
-		s.userDir = filepath.Join(shotsDir, "dev") // a diff shows its path, which should not be a random one
-	}
-	d := newDesk(t, s)
-	d.name = "laptop"
-	d.pair()
+	d := pairedDesk(t, setup{})
 	threads := must(sample.Write(d.ctx, d.home))(t)
 	tab := d.browse()
 	check(t, tab.SetHeight(1800))
@@ -54,7 +48,6 @@ func TestBrowserShowsTranscripts(t *testing.T) {
 	if !must(tab.TranscriptHas("pre .hljs-addition"))(t) {
 		t.Error("the diff is not highlighted")
 	}
-	check(t, tab.SetHeight(1250)) // the last turn alone
 	d.screenshot(tab, "transcript")
 
 	check(t, d.home.Model.Release(d.ctx))

@@ -73,6 +73,14 @@ window.e2e = (() => {
 
     transcriptHas: (selector) => all(`${inTranscript} ${selector}`).length > 0,
 
+    // From the top of the first message to the bottom of the last.
+    transcriptHeight() {
+      const boxes = all(inTranscript).map((e) => e.getBoundingClientRect());
+      return Math.ceil(Math.max(...boxes.map((box) => box.bottom)) - Math.min(...boxes.map((box) => box.top)));
+    },
+
+    textOf: (selector) => one(selector).innerText,
+
     terminalStatus: () => activeTerminal().status,
 
     // The terminal is a canvas, and its translateToString loses spaces.

@@ -24,7 +24,12 @@ func (t *Tab) OpenTranscript(thread string) error {
 	if err := t.click(row(thread)+" a", ""); err != nil {
 		return err
 	}
-	_, err := ask[bool](t, "dismiss", ".invite__close") // a banner that covers part of the sidebar
+	return t.dismissBanner()
+}
+
+// dismissBanner closes a banner that covers part of the sidebar.
+func (t *Tab) dismissBanner() error {
+	_, err := ask[bool](t, "dismiss", ".invite__close")
 	return err
 }
 
