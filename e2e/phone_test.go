@@ -84,7 +84,9 @@ func TestPhoneSupervisesTheDesk(t *testing.T) {
 	})
 	d.screenshot(tab, "phone-list")
 	d.readInBrowser(tab, thread, prompt, command, "Open in terminal")
-	check(t, inOrder(must(tab.Transcript())(t), codex.Justification))
+	if text := must(tab.Transcript())(t); strings.Count(text, command) != 1 || !strings.Contains(text, codex.Justification) {
+		t.Errorf("want the command once, with its reason, in:\n%s", text)
+	}
 	d.screenshot(tab, "phone-asked")
 
 	check(t, tab.OpenSidebar())

@@ -144,7 +144,7 @@ func (s *showCommand) printOnce(ctx context.Context, feed *catalog.Feed) error {
 	}
 	items := batch.Items
 	if !s.messages && !s.markdown {
-		items = append(items, s.home.ProgressItems(ctx, s.thread.ThreadID)...)
+		items = s.withProgress(ctx, items)
 	}
 	switch {
 	case s.asJSON:
@@ -160,6 +160,18 @@ func (s *showCommand) printOnce(ctx context.Context, feed *catalog.Feed) error {
 		s.amount.noteMore(s.cmd)
 	}
 	return err
+}
+
+// withProgress adds what a running turn is doing. For people, that takes the place of
+// the unfinished actions which it shows.
+func (s *showCommand) withProgress(ctx context.Context, items []catalog.TranscriptItem) []catalog.TranscriptItem {
+	for _, progress := range s.home.ProgressItems(ctx, s.thread.ThreadID) {
+		for !s.asJSON && len(items) > 0 && items[len(items)-1].Repeats(progress.Entry) {
+			items = items[:len(items)-1]
+		}
+		items = append(items, progress)
+	}
+	return items
 }
 
 func (s *showCommand) printChanges(ctx context.Context) error {

@@ -123,6 +123,28 @@ func TestATurnIsCompact(t *testing.T) {
 	})
 }
 
+func TestProgressComesFirstAndTakesThePlaceOfWhatItShows(t *testing.T) {
+	for name, begin := range map[string]func(*script){
+		"sleep 9": func(s *script) { s.begin("sleep 9") },
+		"Which one": func(s *script) {
+			s.record("response_item", `{"type":"function_call","name":"request_user_input","call_id":"q","arguments":%q}`,
+				`{"questions":[{"id":"a","header":"Pick","question":"Which one?","options":[{"label":"This","description":"The first"}]}]}`)
+		},
+	} {
+		s := newScript(t, false)
+		s.run("ls", "", 0)
+		begin(s)
+		s.flush()
+		c := open(t, s.home.Dir)
+		c.Activity.SetHosted(map[string]time.Time{s.id: time.Unix(1, 0)})
+		for _, limit := range []int{1, 2, 50} {
+			items := c.transcript(s.id, limit)
+			same(t, name, []any{3, "progress", true}, []any{len(items), items[0].ID, strings.Contains(items[0].Text, name)})
+			same(t, "the item before", "```console\n$ ls\n```", items[1].Text)
+		}
+	}
+}
+
 func (s *script) addRandomSteps(random *rand.Rand, steps int) {
 	for range steps {
 		name := fmt.Sprint("step", s.ordinal)

@@ -77,6 +77,7 @@ func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (Transcrip
 		p := pager{itemReader: itemReader{history: h, folder: thread.Cwd, permit: query.Permit}, limit: query.Limit}
 		for _, item := range progress {
 			p.add(step{item: item})
+			p.progress = &item.Entry
 		}
 		err := p.fill(ctx, from)
 		page = TranscriptPage{Items: p.items, size: p.heldBytes}
@@ -103,6 +104,9 @@ type pager struct {
 	itemReader
 	limit int
 	items []TranscriptItem
+	// progress is the page's first item until another is kept, if the turn is running.
+	// The unfinished actions just before it are left out where it shows them.
+	progress *render.Entry
 	// run has the successful commands that were read and not yet added, newest first.
 	run []step
 	// next is where the following page starts. It is set once this one is full.
@@ -130,7 +134,7 @@ func (p *pager) fill(ctx context.Context, from history.Place) error {
 		if entry.Item == nil && !hasEnding(entry.Turn) {
 			continue
 		}
-		if p.isFullAt(entry.Place) {
+		if p.progress == nil && p.isFullAt(entry.Place) {
 			return nil
 		}
 		item, err := p.read(ctx, entry)
@@ -148,6 +152,10 @@ func (p *pager) fill(ctx context.Context, from history.Place) error {
 
 // take adds a step to the run of commands or to the page.
 func (p *pager) take(entry history.Entry, s step) {
+	if p.progress != nil && s.item.Repeats(*p.progress) {
+		return
+	}
+	p.progress = nil
 	switch {
 	case s.item.Empty():
 	case s.item.Succeeded() && entry.Item.Command && entry.Item.Size() <= maxJoinedRecordBytes:

@@ -9,6 +9,9 @@ package render
 
 import (
 	"bytes"
+	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -39,6 +42,27 @@ func Item(raw jsontext.Value) Entry { return ItemIn("", raw) }
 
 // ItemIn is like Item, and shows the paths under a folder relative to it.
 func ItemIn(folder string, raw jsontext.Value) Entry { return layOut(folder, raw).entry() }
+
+// Repeats reports whether d is an unfinished action whose command, diff or question
+// the item of a turn's progress has too, word for word.
+func (d Doc) Repeats(progress Entry) bool {
+	if !d.unfinished {
+		return false
+	}
+	isBreak := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	shown := strings.FieldsFunc(progress.Text, isBreak)
+	found := false
+	for _, block := range d.Blocks {
+		for word := range strings.FieldsFuncSeq(block.Text, isBreak) {
+			at := slices.Index(shown, word)
+			if at < 0 {
+				return false
+			}
+			shown, found = shown[at+1:], true
+		}
+	}
+	return found
+}
 
 func (d Doc) entry() Entry {
 	markdown, truncated := d.markdown()
