@@ -26,7 +26,7 @@ import (
 const usage = `usage: go run ./e2e/bench [flags]
 
 The first run installs OpenClaw and Codex, and makes Codex homes of 1 GB (and
-9 GB more for "tenfold") in the user's cache folder. CODEX_NODE_BINARY names a
+13 GB more for "tenfold") in the user's cache folder. CODEX_NODE_BINARY names a
 program to measure in place of this checkout.
 
 `

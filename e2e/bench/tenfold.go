@@ -42,6 +42,8 @@ var strains = []strain{
 	{"500 titles of a million characters", large.LongTitles, "", "search, list all", walkAndSearch},
 	{"Legacy rollout of 4 GiB", large.Huge, large.Legacy, "20 more pages", readOn},
 	{"Legacy rollout of 4 GiB, compressed", large.Huge, large.Compressed, "20 more pages", readOn},
+	{"Paginated rollout of 4 GiB", large.Outsize, large.Paginated, "20 more pages", readOn},
+	{"Turn of five 19 MiB items", large.Outsize, large.LargeItems, "list the turn", readNewestTurn},
 	{"Line of 64 MiB, legacy", large.Huge, large.LegacyLine, "list the turn", readNewestTurn},
 	{"Line of 64 MiB, paginated", large.Huge, large.PaginatedLine, "list the turn", readNewestTurn},
 	{"24 busy terminals", large.Usual, "", "8 MiB in each", printEverywhere},

@@ -50,7 +50,7 @@ func keyOf(entry history.Entry) entryKey {
 	if entry.Item != nil {
 		return entryKey{ordinal: entry.Item.Ordinal}
 	}
-	return entryKey{ordinal: entry.Turn.Ordinal, turnID: entry.Turn.ID, unended: isUnended(entry.Turn)}
+	return entryKey{ordinal: entry.Turn.Ordinal, turnID: entry.Turn.ID, unended: entry.Unended}
 }
 
 // Batch is what a Feed has found, oldest first.

@@ -37,7 +37,7 @@ func (r *itemReader) read(ctx context.Context, entry history.Entry) (TranscriptI
 	if entry.Item != nil {
 		content, err = r.content(ctx, *entry.Item)
 	} else {
-		content, err = r.ending(ctx, entry.Turn)
+		content, err = r.ending(ctx, entry)
 	}
 	if err != nil {
 		return TranscriptItem{}, err
@@ -67,13 +67,9 @@ func hasEnding(turn rollout.Turn) bool {
 	return turn.Status != rollout.InProgress && turn.ID != ""
 }
 
-// isUnended reports whether a turn is called interrupted only because no ending is recorded.
-func isUnended(turn rollout.Turn) bool {
-	return turn.Status == rollout.Interrupted && turn.StartedAt != nil && turn.CompletedAt == nil
-}
-
-func (r *itemReader) ending(ctx context.Context, turn rollout.Turn) (jsontext.Value, error) {
-	ending := render.Ending{TurnID: cutID(turn.ID), Status: turn.Status, Error: turn.Error, Unended: isUnended(turn)}
+func (r *itemReader) ending(ctx context.Context, entry history.Entry) (jsontext.Value, error) {
+	turn := entry.Turn
+	ending := render.Ending{TurnID: cutID(turn.ID), Status: turn.Status, Error: turn.Error, Unended: entry.Unended}
 	ending.At, ending.Duration = timesOf(turn)
 	var changes []jsontext.Value
 	var size int64

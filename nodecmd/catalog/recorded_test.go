@@ -173,7 +173,11 @@ func (c *client) wantGoldenItems(r storetest.Recording, id string) {
 			got = append(got, item.Raw)
 		}
 	}
-	same(c.t, "turn endings without a mark in "+id, 0, endings)
+	// Codex lists the turn of a review as interrupted, even one that ran to its end.
+	isReview := func(item jsontext.Value) bool { return rawjson.Value(item).Get("type").Is("exitedReviewMode") }
+	if !slices.ContainsFunc(want, isReview) {
+		same(c.t, "turn endings without a mark in "+id, 0, endings)
+	}
 	sortCalls(c.t, r, want)
 	sortCalls(c.t, r, got)
 	for i := range min(len(want), len(got)) {

@@ -3,6 +3,8 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"codex-node/store/rawjson"
@@ -11,9 +13,9 @@ import (
 // Codex has no items for questions, checklists, scripts and goals. These lay out the
 // ones that the rollout reader makes of their records.
 
-// maxListed is far more questions, choices or steps than a model writes, and keeps
-// an item within its limit.
-const maxListed = 50
+// maxListed is far more questions or choices than Codex's tool asks for, which is
+// three of each, and bounds the lines of an item.
+const maxListed = 10
 
 func question(d *Doc, item rawjson.Object) {
 	listed := 0
@@ -46,16 +48,13 @@ func askedQuestion(d *Doc, q rawjson.Object, status string) {
 		state = alert("not answered")
 	}
 	d.line(phrase(title("Question"), literal(field(q, "header"))), phrase(state))
-
-	lines := []string{field(q, "question")}
-	for option := range listOf(q.Get("options")) {
-		line := "- " + textOf(option.Get("label").Or(option))
-		if description := textOf(option.Get("description")); description != "" {
-			line += ": " + description
-		}
-		lines = append(lines, line)
+	// These are lines and not a block of code, which a phone would not wrap.
+	d.line(phrase(literal(field(q, "question"))))
+	options := slices.Collect(listOf(q.Get("options")))
+	for i, option := range options[:min(len(options), maxListed)] {
+		label := literal(textOf(option.Get("label").Or(option)))
+		d.line(phrase(words("("+strconv.Itoa(i+1)+")"), label), phrase(literal(textOf(option.Get("description")))))
 	}
-	d.code("", strings.Join(lines, "\n"), commandLimit)
 	if strings.Contains(answer, "\n") {
 		d.line(phrase(title("Answer")))
 		d.code("", answer, outputLimit)

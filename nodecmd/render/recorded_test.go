@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -79,8 +80,12 @@ func TestRecordedThreadsReadWell(t *testing.T) {
 			checked := 0
 			for _, row := range list.Rows {
 				texts := readTranscript(t, threads, row.ThreadID)
-				for _, turn := range recordedTurns(t, recording.Golden("turns/"+row.ThreadID+".json")) {
-					for id, facts := range turn.factsByID(row.Cwd) {
+				turns := recordedTurns(t, recording.Golden("turns/"+row.ThreadID+".json"))
+				hasReview := slices.ContainsFunc(turns, func(turn recordedTurn) bool {
+					return slices.ContainsFunc(turn.Items, func(item recordedItem) bool { return item.Type == "exitedReviewMode" })
+				})
+				for _, turn := range turns {
+					for id, facts := range turn.factsByID(row.Cwd, hasReview) {
 						checked++
 						for _, fact := range facts {
 							if shown, ok := texts[id]; !ok || !strings.Contains(shown, strings.TrimSpace(fact)) {
@@ -97,7 +102,7 @@ func TestRecordedThreadsReadWell(t *testing.T) {
 	}
 }
 
-func (turn recordedTurn) factsByID(cwd string) map[string][]string {
+func (turn recordedTurn) factsByID(cwd string, hasReview bool) map[string][]string {
 	facts := map[string][]string{}
 	for _, item := range turn.Items {
 		if item.Type != "hookPrompt" { // Codex may make its id up for each answer
@@ -106,8 +111,12 @@ func (turn recordedTurn) factsByID(cwd string) map[string][]string {
 	}
 	if !strings.HasPrefix(turn.ID, "rollout-") && (turn.Status == "failed" || turn.Status == "interrupted") {
 		facts[turn.ID+":end"] = []string{"Turn " + turn.Status, turn.Error.Message}
-		if turn.Status == "interrupted" && turn.StartedAt != nil && turn.CompletedAt == nil {
-			facts[turn.ID+":end"] = []string{"Turn has no recorded end"}
+		if turn.Status == "interrupted" && turn.CompletedAt == nil {
+			// Codex's answer does not tell an abort without a time from a crash or a review.
+			facts[turn.ID+":end"] = []string{"interrupted"}
+			if hasReview {
+				delete(facts, turn.ID+":end")
+			}
 		}
 	}
 	return facts

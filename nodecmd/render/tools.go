@@ -104,6 +104,9 @@ func collabAgentToolCall(d *Doc, item rawjson.Object) {
 	var states strings.Builder
 	for _, agent := range item.Get("agentsStates").Object() {
 		state := agent.Value.Object()
+		if field(state, "status") == "pendingInit" { // as every agent is that has just been started
+			continue
+		}
 		report := strings.TrimSpace(textOf(state.Get("status").Or(agent.Value)) + "\n" + field(state, "message"))
 		writeAll(&states, string(agent.Name), ": ", report, "\n")
 	}

@@ -131,7 +131,8 @@ func TestItemsOutsideTheirTurn(t *testing.T) {
 	if diff := cmp.Diff(want, walkTurns(t, r, thread.ID)); diff != "" {
 		t.Errorf("turns (-want +got):\n%s", diff)
 	}
-	want = strings.Fields("d review:end early t2:end c late b t1:end a t0:end")
+	// Nothing happens between the start and the end of t0 or of the review, so they have no ending.
+	want = strings.Fields("d early t2:end c late b t1:end a")
 	if diff := cmp.Diff(want, walkTranscript(t, r, thread.ID)); diff != "" {
 		t.Errorf("transcript (-want +got):\n%s", diff)
 	}

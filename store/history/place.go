@@ -60,7 +60,9 @@ func (h *History) renumbered(place Place) bool {
 	if n := h.countUpTo(place.Turn); n > 0 && h.turns[n-1].Ordinal == place.Turn && isMeant(h.turns[n-1]) {
 		return false
 	}
-	return slices.ContainsFunc(h.turns, func(turn *rollout.Turn) bool { return turn.ID == place.TurnID })
+	// A turn that is in no part of the file was reverted, and the older ones are as they were.
+	_, partial := h.newest().Partial()
+	return partial || slices.ContainsFunc(h.turns, func(turn *rollout.Turn) bool { return turn.ID == place.TurnID })
 }
 
 func (h *History) findInTurn(ctx context.Context, turn rollout.Turn, old Place) (Place, error) {

@@ -21,6 +21,8 @@ type Entry struct {
 	Whole *rollout.Item
 	// Commands is how many commands come between the start of Turn and this entry.
 	Commands int
+	// Unended says that Turn is called interrupted only because no ending is recorded.
+	Unended bool
 }
 
 // Transcript yields the items from a place on, newest first, with each turn's
@@ -29,25 +31,33 @@ type Entry struct {
 func (h *History) Transcript(from Place) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		displaced := h.displacedItems()
-		visit := func(turn rollout.Turn, place Place, end int64) bool {
-			if place.Turn == from.Turn {
-				place = from
+		visit := func(recorded *rollout.Turn, end int64) bool {
+			entry := h.endingOf(recorded)
+			if entry.Place.Turn == from.Turn {
+				entry.Place = from
 			}
-			own := itemsBetween(turn.Items, turn.Ordinal, end)
-			return yieldTurn(turn, place, own, itemsBetween(displaced, turn.Ordinal, end), yield)
+			own := itemsBetween(recorded.Items, recorded.Ordinal, end)
+			return yieldTurn(entry, own, itemsBetween(displaced, recorded.Ordinal, end), yield)
 		}
 		for i, turn := range slices.Backward(h.turns[:h.countUpTo(from.Turn)]) {
-			if !visit(h.withStatus(turn), h.PlaceOf(*turn), h.startOf(i+1)) {
+			if !visit(turn, h.startOf(i+1)) {
 				return
 			}
 		}
 		h.exhausted = true
-		// Items can also come before the first turn's start, and have no ending.
-		none := rollout.Turn{Status: rollout.Completed}
-		place := h.PlaceOf(none)
-		place.PastEnding = true
-		visit(none, place, h.startOf(0))
+		// Items can also come before the first turn's start.
+		visit(&rollout.Turn{Status: rollout.Completed}, h.startOf(0))
 	}
+}
+
+// endingOf returns the entry for the ending of a turn.
+func (h *History) endingOf(recorded *rollout.Turn) Entry {
+	ending := Entry{Place: h.PlaceOf(*recorded), Turn: h.withStatus(recorded)}
+	if recorded.Status == rollout.InProgress && recorded.Reviewed {
+		ending.Turn.Status = rollout.Completed
+	}
+	ending.Unended = recorded.Status == rollout.InProgress && ending.Turn.Status == rollout.Interrupted
+	return ending
 }
 
 // startOf returns the ordinal of the turn at position i, which may be past the last.
@@ -83,9 +93,10 @@ func (h *History) displacedItems() []rollout.Item {
 
 func compareItems(a, b rollout.Item) int { return cmp.Compare(a.Ordinal, b.Ordinal) }
 
-// yieldTurn yields a turn's entries from place on, and reports whether to go on.
-// others are the items of other turns that stand among its own, or after its ending.
-func yieldTurn(turn rollout.Turn, place Place, own, others []rollout.Item, yield func(Entry) bool) bool {
+// yieldTurn yields a turn's entries from the place of ending on, and reports whether to
+// go on. others are the items of other turns that stand among its own, or after its ending.
+func yieldTurn(ending Entry, own, others []rollout.Item, yield func(Entry) bool) bool {
+	place := ending.Place
 	items := own
 	if len(others) > 0 {
 		items = slices.Concat(own, others)
@@ -94,10 +105,10 @@ func yieldTurn(turn rollout.Turn, place Place, own, others []rollout.Item, yield
 	if place.Item < math.MaxInt64 {
 		items = items[:countBefore(items, place.Item+1)]
 	}
-	beforeEnding := 0
+	beforeEnding, isEmpty := 0, true
 	for _, last := range slices.Backward(own) {
 		if last.InTranscript() {
-			beforeEnding = countBefore(items, last.Ordinal+1)
+			beforeEnding, isEmpty = countBefore(items, last.Ordinal+1), false
 			break
 		}
 	}
@@ -117,8 +128,10 @@ func yieldTurn(turn rollout.Turn, place Place, own, others []rollout.Item, yield
 				commands--
 			}
 			place.Item = item.Ordinal
+			item = item.Brief()
 			part, split := item.FirstPart()
-			entry := Entry{Place: place, Turn: turn, Item: &part, Commands: commands}
+			entry := ending
+			entry.Place, entry.Item, entry.Commands = place, &part, commands
 			if split {
 				entry.Whole = new(item)
 			}
@@ -132,7 +145,10 @@ func yieldTurn(turn rollout.Turn, place Place, own, others []rollout.Item, yield
 	if !yieldItems(items[beforeEnding:]) {
 		return false
 	}
-	if !place.PastEnding && !yield(Entry{Place: place, Turn: turn, Commands: commands}) {
+	// A turn in which nothing happened is only bookkeeping, such as the one around a review.
+	needless := isEmpty && ending.Turn.Status == rollout.Completed
+	ending.Place, ending.Commands = place, commands
+	if !place.PastEnding && !needless && !yield(ending) {
 		return false
 	}
 	place.PastEnding = true

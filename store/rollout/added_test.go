@@ -47,6 +47,7 @@ func TestAddedItems(t *testing.T) {
 	)
 	userCommand := response("message", `"role":"user","content":[{"type":"input_text","text":`+quote(
 		"<user_shell_command>\n<command>\nls -l\n</command>\n<result>\nExit code: 0\nDuration: 0.0047 seconds\nOutput:\na\n\n</result>\n</user_shell_command>")+`}]`)
+	scriptCall := response("custom_tool_call", `"call_id":"c","name":"exec","input":"run()"`)
 	much := strings.Repeat("x", 200<<10)
 
 	for name, c := range map[string]struct{ records, want string }{
@@ -142,6 +143,47 @@ func TestAddedItems(t *testing.T) {
 			call("c", "update_plan", `{"explanation":"Why","plan":[{"step":"a","status":"completed"},{"step":"b\nc","status":"in_progress"}]}`) +
 				output("c", "Plan updated"),
 			`{"type":"checklist","explanation":"Why","steps":[{"step":"a","status":"completed"},{"step":"b\nc","status":"inProgress"}],"status":"completed"}`,
+		},
+		"a plan that Codex refused": {
+			call("c", "update_plan", `{"plan":[]}`) + output("c", "unsupported call: update_plan"),
+			`{"type":"checklist","steps":[],"status":"failed","error":"unsupported call: update_plan"}`,
+		},
+		"questions, one of them secret": {
+			call("c", "request_user_input", `{"questions":[{"id":"a","question":"Who?"},{"id":"b","question":"Key?","isSecret":true},{"id":"c","question":"Why?"}]}`) +
+				output("c", `{"answers":{"b":{"answers":["hunter2"]},"a":{"answers":["Me"]}}}`),
+			`{"type":"question","status":"completed","questions":[
+			{"question":"Who?","answers":["Me"]},{"question":"Key?","answers":["(hidden)"]},{"question":"Why?","answers":[]}]}`,
+		},
+		"a script that is waited for, and prints a command's result": {
+			scriptCall + output("c", "Script running with cell ID 7\nWall time 1.0 seconds\nOutput:\na") + call("w", "wait", `{"cell_id":"7"}`) +
+				output("w", "Script completed\nWall time 0.5 seconds\nOutput:\n"+`{"wall_time_seconds":0,"exit_code":2,"output":"b\n"}`),
+			`{"type":"script","script":"run()","status":"completed","durationMs":1500,"output":"a\nb\n[exit code 2]"}`,
+		},
+		"a script that repeats its command's output": {
+			scriptCall + commandEnd("exec-1", "agent", "b\n") + output("c", "Script completed\nWall time 0 seconds\nOutput:\nb\n"),
+			`{"type":"script","script":"run()","status":"completed","durationMs":0,"output":""},{` + make2 + `,"aggregatedOutput":"b\n"}`,
+		},
+		"a command whose poll is cut short": {
+			call("c", "exec_command", `{"cmd":"ls -l"}`) + output("c", running("a")) +
+				call("p", "write_stdin", `{"session_id":7}`) + output("p", "aborted by user after 2.0s"),
+			`{` + ls + `,"status":"inProgress","durationMs":1000,"aggregatedOutput":"a"}`,
+		},
+		"an interrupted command": {
+			call("c", "exec_command", `{"cmd":"ls -l"}`) + output("c", "Wall time: 2.0 seconds\naborted by user"),
+			`{` + ls + `,"status":"interrupted"}`,
+		},
+		"a sub-agent": {
+			call("c", "wait_agent", `{"targets":["a1"]}`) + output("c", `{"status":{"a1":{"completed":"Nine"}},"timed_out":false}`),
+			`{"type":"collabAgentToolCall","tool":"wait","status":"completed","receiverThreadIds":["a1"],"agentsStates":{"a1":{"status":"completed","message":"Nine"}}}`,
+		},
+		"a search for tools": {
+			response("tool_search_call", `"call_id":"c","arguments":{"query":"mail"}`) +
+				response("tool_search_output", `"call_id":"c","tools":[{"name":"post","tools":[{"name":"send"}]}]`),
+			`{"type":"dynamicToolCall","tool":"tool_search","arguments":{"query":"mail"},"status":"completed","contentItems":[{"type":"inputText","text":"post\nsend\n"}]}`,
+		},
+		"a goal that the model sets": {
+			call("c", "create_goal", `{"objective":"Ship"}`) + output("c", `{"goal":{"objective":"Ship","status":"active","tokenBudget":9}}`),
+			`{"type":"goal","objective":"Ship","status":"active","tokenBudget":9}`,
 		},
 		"images": {
 			call("c", "view_image", `{"path":"/w/a.png"}`) + response("image_generation_call", `"id":"g","status":"completed","result":"AA=="`),

@@ -48,7 +48,9 @@ type recordInfo struct {
 	poll bool
 	// script marks the call that starts a script, and byUser a command that the user ran.
 	script, byUser bool
-	reasoning      bool
+	// reviewed marks the end of a review.
+	reviewed  bool
+	reasoning bool
 	// bare marks a line with no envelope.
 	bare bool
 }
@@ -214,7 +216,10 @@ func paginatedInfo(r record.Record) recordInfo {
 	case "Reasoning":
 		info.reasoning = true
 		return info
-	case "HookPrompt", "Plan", "ContextCompaction", "EnteredReviewMode", "ExitedReviewMode":
+	case "HookPrompt", "Plan", "ContextCompaction", "EnteredReviewMode":
+		return info
+	case "ExitedReviewMode":
+		info.reviewed = true
 		return info
 	case "WebSearch", "web.search":
 		info.addedKey = addedKeyOf(item.SearchAction(carried.Get("action")))
@@ -263,7 +268,7 @@ func legacyInfo(r record.Record) recordInfo {
 	case record.ItemCompleted:
 		id, counts = r.Get("item").Get("id"), listedInLegacy(r.Get("item").Object())
 	case record.ReviewEntered, record.ReviewExited:
-		id = r.Get("item_id")
+		id, info.reviewed = r.Get("item_id"), r.Kind == record.ReviewExited
 	case record.Message:
 		id, counts = r.Get("id"), r.Get("role").Is("user") && item.HookFragments(r.Payload) != nil
 	default:

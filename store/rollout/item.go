@@ -26,6 +26,8 @@ type Item struct {
 	state  itemState
 	// typed says that it is input to a command which has an item of its own.
 	typed bool
+	// brief says that only the beginnings of its strings are wanted, if it is large.
+	brief bool
 
 	Traits
 }
@@ -101,6 +103,14 @@ func (it Item) FirstPart() (part Item, split bool) {
 		it.later, split = it.later.previous, true
 	}
 	return it, split
+}
+
+// Brief returns the item such that, if it has many megabytes, [Reader.Read] gives only
+// the beginning of each long string. That is still more than a transcript shows, and
+// takes a fraction of the time and memory.
+func (it Item) Brief() Item {
+	it.brief = true
+	return it
 }
 
 // Size returns the length of the item's records in bytes. The item itself is seldom

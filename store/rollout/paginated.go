@@ -64,7 +64,7 @@ func (x *index) applyToTurn(info *recordInfo) {
 		}
 		x.beginTurn(len(x.turns) - 1)
 	case t.Status == InProgress: // a turn's first ending is final
-		head.Ordinal, head.FirstAt, head.LastAt = t.Ordinal, t.FirstAt, t.LastAt
+		head.Ordinal, head.FirstAt, head.LastAt, head.Reviewed = t.Ordinal, t.FirstAt, t.LastAt, t.Reviewed
 		if info.kind == record.TurnAborted {
 			head.LastAt = info.time
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,6 +19,9 @@ const (
 	// maxItemSize is how many bytes of records an item may have and stay whole. No
 	// larger one would fit in a page.
 	maxItemSize = 20 << 20
+	// largeItemSize is how many bytes of records make an item large enough to matter to
+	// the size of the process.
+	largeItemSize = 8 << 20
 	// shortenedSize is how many bytes a record is shortened to at most.
 	shortenedSize = 4 << 20
 )
@@ -83,8 +87,15 @@ func (r *Reader) readRecords(ctx context.Context, it Item) ([]record.Record, err
 	r.text.SetContext(ctx)
 	spans := it.appendSpans(nil)
 	budget := int64(maxItemSize)
-	if it.Size() > maxItemSize {
-		budget = min(maxItemSize/int64(len(spans)), shortenedSize)
+	if it.brief {
+		budget = largeItemSize
+	}
+	if size := it.Size(); size > budget {
+		budget = min(budget/int64(len(spans)), shortenedSize)
+	} else if size > largeItemSize {
+		// The last such item may not have been collected yet. With its line and its copy
+		// still counted, a run of them would take three times the memory.
+		runtime.GC()
 	}
 
 	records := make([]record.Record, 0, len(spans))

@@ -48,6 +48,9 @@ type Turn struct {
 	Ordinal int64
 	// Status stays InProgress if no ending is recorded, whether or not the turn runs.
 	Status string
+	// Reviewed says that a review ended in it. Codex records the end of such a turn
+	// under the id of another, so its Status can stay InProgress.
+	Reviewed bool
 	// Error is in the app server's shape, and nil if there is none.
 	Error jsontext.Value
 	// ErrorRecord is where the Error is recorded, for [Turn.ErrorItem].

@@ -181,6 +181,9 @@ func (x *index) apply(ctx context.Context, file *lines.File, b batch) error {
 		if info.added || info.reasoning {
 			x.calls.sinceReasoning = info.added
 		}
+		if info.reviewed {
+			x.edit(x.current).Reviewed = true
+		}
 	}
 	clear(b.records)
 	infoPool.Put(&b.records)

@@ -62,11 +62,11 @@ var startDir, _ = os.Getwd()
 func testdata(t testing.TB) string {
 	t.Helper()
 	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+		if _, err := os.Stat(filepath.Join(dir, "testdata", "probes")); err == nil {
 			return filepath.Join(dir, "testdata")
 		}
 	}
-	t.Fatalf("no go.mod above %q", startDir)
+	t.Fatalf("no recorded homes above %q", startDir)
 	return ""
 }
 

@@ -37,7 +37,7 @@ type Small struct {
 	Number int
 }
 
-// Long is a thread whose turns after the first each run one command.
+// Long is a thread whose turns after the first each run the same commands.
 type Long struct {
 	ID          string
 	Turns       int

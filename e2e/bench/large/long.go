@@ -33,6 +33,10 @@ var stepPromptPattern = newPattern(stepPrompt)
 // A shape is the size of a long thread. Nearly all of it is the output of commands.
 type shape struct {
 	legacy, compressed bool
+	// unprojected keeps a paginated thread out of the history database, which only Codex reads.
+	unprojected bool
+	// commands is how many each turn runs, if that is more than one.
+	commands int
 	// Either turns or records says how long it is.
 	turns, records int
 	// Either bytes, for the whole rollout, or outputBytes, for each command, says how large.
@@ -41,7 +45,11 @@ type shape struct {
 
 // addLong has Codex write two turns, then repeats the second.
 func (b *builder) addLong(s shape) (Long, error) {
-	b.home.Model.Script(stepPrompt, codex.Think("**Running the whole suite**"), codex.Shell(`printf '@%s@' FILLER`), codex.Answer(StepReply))
+	steps := []codex.Step{codex.Think("**Running the whole suite**")}
+	for range max(s.commands, 1) {
+		steps = append(steps, codex.Shell(`printf '@%s@' FILLER`))
+	}
+	b.home.Model.Script(stepPrompt, append(steps, codex.Answer(StepReply))...)
 	ids, err := b.home.Record(b.ctx, codex.Thread{Legacy: s.legacy, Prompts: []string{"A long thread", stepPrompt}})
 	if err != nil {
 		return Long{}, err
@@ -75,7 +83,7 @@ func (b *builder) addLong(s shape) (Long, error) {
 			_, _ = out.Write(line)
 		}
 	})
-	if err != nil || s.legacy {
+	if err != nil || s.legacy || s.unprojected {
 		return long, err
 	}
 	return long, b.project(long.ID)

@@ -20,6 +20,7 @@ const (
 	Compressed    = "compressed"
 	LegacyLine    = "legacy line"
 	PaginatedLine = "paginated line"
+	LargeItems    = "large items"
 )
 
 // OlderCodexes are the versions that Usual needs besides the current one. The first
@@ -120,6 +121,16 @@ var Huge = Recipe{"huge", func(b *builder) error {
 		b.long(LegacyLine, shape{legacy: true, turns: 2, outputBytes: 64 << 20}),
 		b.long(Legacy, shape{legacy: true, records: 200_000, bytes: 4 << 30}),
 		b.long(Compressed, shape{legacy: true, compressed: true, records: 200_000, bytes: 4 << 30}),
+	)
+}}
+
+// Outsize has a paginated rollout of 4 GiB, and a turn of five items that would each
+// just fit in a page.
+var Outsize = Recipe{"outsize", func(b *builder) error {
+	return errors.Join(
+		b.small(200, nil),
+		b.long(LargeItems, shape{unprojected: true, turns: 2, commands: 5, outputBytes: 19 << 20}),
+		b.long(Paginated, shape{unprojected: true, records: 200_000, bytes: 4 << 30}),
 	)
 }}
 
