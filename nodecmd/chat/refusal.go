@@ -12,7 +12,7 @@ import (
 
 const (
 	turnIsRunning = "a turn is already running in this thread; wait for it to end"
-	useThatCodex  = `use that Codex ("Open in terminal" leads back to one that was opened that way), or close it and try again`
+	useThatCodex  = `use that Codex, or close it and try again; if it came from "Open in terminal", that leads back to it`
 )
 
 func notSent(reason string, cause error) error {

@@ -18,7 +18,7 @@ import (
 // maxAskedBytes keeps what Codex asks to a readable chat message.
 const maxAskedBytes = 4000
 
-// howToAnswer names the thread's own row, since the Gateway's copy in Chat opens no terminal.
+// howToAnswer ends a reply that says that the turn waits.
 const howToAnswer = "Answer at the computer, or in a terminal on this thread (\"Open in terminal\", or `codex-node attach`). " +
 	"A message here does not answer it, and the rest of the turn will be in the thread's transcript."
 
