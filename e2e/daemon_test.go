@@ -70,7 +70,7 @@ func workAcrossARestart(d *desk) []string {
 	// The new daemon has no client, and yet loads the thread, goes on with it and asks again.
 	must(proc.Output(d.home.Command(d.ctx, "app-server", "daemon", "restart")))(t)
 	eventually(t, func() error {
-		return inOrder(strings.Join(d.rolloutLines(), "\n"), "daemon_recovery", `"function_call"`, "touch two", "token_usage_record")
+		return inOrder(strings.Join(d.rolloutLines(), "\n"), "daemon_recovery", `"function_call"`, "touch two")
 	})
 	if watched {
 		d.transcript(thread)

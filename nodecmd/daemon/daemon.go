@@ -43,6 +43,9 @@ var (
 const (
 	// callTimeout is how long the daemon may take to answer. It needs milliseconds.
 	callTimeout = 5 * time.Second
+	// noticeTimeout is how long it may take to send what follows from a call, such as a
+	// request that it repeats to a new subscriber.
+	noticeTimeout = time.Second
 	// proofTimeout is how long an action waits for a sign of another client. The
 	// daemon writes its log every 10 s.
 	proofTimeout = 11 * time.Second

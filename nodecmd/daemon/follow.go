@@ -76,7 +76,7 @@ func (f *follower) next(ctx context.Context) (Thread, error) {
 	if err != nil {
 		return Thread{}, err
 	}
-	t := parseThread(m.threadID, m.params.Get("status"))
+	t := m.thread()
 	if _, known := f.parents[t.ID]; !known && t.Status != NotLoaded {
 		if _, err := f.read(ctx, t.ID); err != nil {
 			return Thread{}, err

@@ -5,13 +5,9 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"codex-node/store/rawjson"
 )
-
-// replayTimeout is how long the daemon may take to repeat a request to a new subscriber.
-const replayTimeout = time.Second
 
 // Kind says what a request asks for.
 type Kind string
@@ -95,7 +91,7 @@ func (c *Client) pending(ctx context.Context, threadID string) (waits bool, requ
 // or the daemon repeats none.
 func (c *conn) awaitRequest(ctx context.Context) (request message, waits bool, err error) {
 	errNone := errors.New("no request")
-	ctx, cancel := context.WithTimeoutCause(ctx, replayTimeout, errNone)
+	ctx, cancel := context.WithTimeoutCause(ctx, noticeTimeout, errNone)
 	defer cancel()
 	for {
 		m, err := c.next(ctx)
@@ -107,7 +103,7 @@ func (c *conn) awaitRequest(ctx context.Context) (request message, waits bool, e
 		case m.threadID != c.subscribed:
 		case m.isRequest:
 			return m, true, nil
-		case m.method == statusChanged && !parseThread(m.threadID, m.params.Get("status")).Waits():
+		case m.method == statusChanged && !m.thread().Waits():
 			return message{}, false, nil
 		}
 	}

@@ -52,6 +52,9 @@ func parseThread(id string, status rawjson.Value) Thread {
 	return t
 }
 
+// thread returns the state that a status change reports, without the parent.
+func (m message) thread() Thread { return parseThread(m.threadID, m.params.Get("status")) }
+
 // read does not load the thread.
 func (c *conn) read(ctx context.Context, id string) (Thread, error) {
 	result, err := c.call(ctx, "thread/read", threadParams{ThreadID: id})

@@ -48,8 +48,27 @@ func (c *Client) Send(ctx context.Context, threadID, text string) (Delivery, err
 	if err != nil {
 		return Delivery{}, err
 	}
-	steered := turnID == running
-	return Delivery{TurnID: turnID, Steered: steered, Waits: steered && t.Waits()}, nil
+	if turnID == running {
+		return Delivery{TurnID: turnID, Steered: true, Waits: t.Waits()}, nil
+	}
+	conn.awaitActive(ctx, threadID)
+	return Delivery{TurnID: turnID}, nil
+}
+
+// awaitActive lets the caller's next step find the turn: the daemon confirms one a moment
+// before it calls the thread active. The message is delivered however this ends.
+func (c *conn) awaitActive(ctx context.Context, threadID string) {
+	ctx, cancel := context.WithTimeout(ctx, noticeTimeout)
+	defer cancel()
+	for {
+		m, err := c.next(ctx)
+		if err != nil {
+			return
+		}
+		if m.threadID == threadID && m.thread().Status == Active {
+			return
+		}
+	}
 }
 
 // Interrupt ends the turn that is running in a thread that the daemon holds, and returns its id.
@@ -138,7 +157,7 @@ func (c *Client) followTurn(ctx context.Context, conn *conn, turnID string) Outc
 				return Outcome{Ending: endingOf(turn.Get("status").Text()), Answer: answer, Failure: failure}
 			}
 		case statusChanged:
-			if !parseThread(m.threadID, m.params.Get("status")).Waits() || !conn.isWithin(ctx, m.threadID, conn.subscribed) {
+			if !m.thread().Waits() || !conn.isWithin(ctx, m.threadID, conn.subscribed) {
 				continue
 			}
 			// Someone at the desk may have answered already. If there is no telling, the wait stands.
