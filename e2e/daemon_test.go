@@ -23,8 +23,8 @@ import (
 // watchedDesk has a node that follows the daemon all the time, in order to notify.
 var watchedDesk = setup{daemon: true, asks: true, flags: []string{"--all-commands", "--notify", "true"}}
 
-// waitMark waits until a row shows an approval, which the node can know only from the daemon.
-func (d *desk) waitMark(thread string) {
+// waitApprovalMark waits until a row shows an approval, which the node can know only from the daemon.
+func (d *desk) waitApprovalMark(thread string) {
 	d.t.Helper()
 	eventually(d.t, func() error { return inOrder(must(d.host.Row(d.ctx, thread))(d.t).Name, "⚠ ") })
 }
@@ -63,7 +63,7 @@ func workAcrossARestart(d *desk) []string {
 	var thread string
 	if watched {
 		thread = d.newestThread(1)
-		d.waitMark(thread)
+		d.waitApprovalMark(thread)
 	}
 	check(t, w.Close())
 
@@ -82,8 +82,8 @@ func workAcrossARestart(d *desk) []string {
 	check(t, w.Submit(d.ctx, second))
 	check(t, w.See(d.ctx, codex.Justification))
 	if watched {
-		d.waitMark(d.newestThread(2))
-		d.waitMark(thread) // it began to wait before the node could connect, and has no window
+		d.waitApprovalMark(d.newestThread(2))
+		d.waitApprovalMark(thread) // it began to wait before the node could connect, and has no window
 	}
 	check(t, w.Accept())
 	check(t, w.See(d.ctx, codex.Reply(second)))
@@ -104,7 +104,7 @@ func workAcrossARestart(d *desk) []string {
 // changesEveryRun matches ids, times and durations.
 var changesEveryRun = regexp.MustCompile(strings.Join([]string{
 	`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`, `(call|item|resp)_[A-Z2-7]{26}`, `Chunk ID: \w+`, `"process_id":"\d+"`,
-	`\d{4}[-/]\d\d[-/]\d\d(T[\d:.-]+)?`, `\b\d{10,13}\b(\.\d+)?`, `(_ms|nanos|secs)":\d+`, `[\d.]+ seconds`,
+	`\d{4}[-/]\d\d[-/]\d\d(T[\d:-]{8}(\.\d+)?)?`, `\b\d{10,13}\b(\.\d+)?`, `(_ms|nanos|secs)":\d+`, `[\d.]+ seconds`,
 }, "|"))
 
 // rolloutLines returns the lines of every rollout, oldest first.
@@ -135,10 +135,10 @@ func TestThreadsStillUnloadWhileTheNodeFollows(t *testing.T) {
 	check(t, w.Submit(d.ctx, "first [approve] [agent touch child.txt]"))
 	check(t, w.See(d.ctx, codex.ApprovedCommand, codex.Justification))
 	thread := d.newestThread(1)
-	d.waitMark(thread)
+	d.waitApprovalMark(thread)
 	check(t, w.Accept())
 	check(t, w.See(d.ctx, "$ touch child.txt", codex.Justification))
-	d.waitMark(thread)
+	d.waitApprovalMark(thread)
 	check(t, w.Accept())
 	eventually(t, func() error {
 		_, err := os.Stat(filepath.Join(d.home.Project, "child.txt"))

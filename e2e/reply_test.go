@@ -42,7 +42,6 @@ func (d *desk) chatSays(session, message string, parts ...string) {
 	if err != nil {
 		reply = err.Error()
 	}
-	d.t.Logf("Chat: %s", reply)
 	check(d.t, inOrder(reply, parts...))
 }
 
@@ -61,8 +60,9 @@ func TestChatRepliesInTheDesksWindow(t *testing.T) {
 	d.chatSays(session, "[fail No quota.]", "the turn failed: No quota.")
 
 	for _, wait := range []struct{ prompt, heading, asked string }{
-		{"one [approve]", "approval to run a command", codex.ApprovedCommand},
-		{"two [ask]", "answer to a question", codex.Question},
+		{"one [approve]", "Waiting for your approval", codex.ApprovedCommand},
+		{"edit [patch]", "Waiting for your approval", "note-"},
+		{"two [ask]", "Waiting for your answer", codex.Question},
 	} {
 		d.chatSays(session, wait.prompt, wait.heading, wait.asked, "Open in terminal")
 		d.chatSays(session, "yes", "not sent", "waiting for an approval or an answer")

@@ -5,30 +5,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"codex-node/nodecmd/activity"
 	"codex-node/nodecmd/daemon"
 	"codex-node/nodecmd/render"
 	"codex-node/nodecmd/request"
-	"codex-node/store/text"
+	"codex-node/store/threads"
 )
 
-// maxAskedBytes keeps what Codex asks to a readable chat message.
-const maxAskedBytes = 4000
-
-// howToAnswer ends a reply that says that the turn waits.
-const howToAnswer = "Answer at the computer, or in a terminal on this thread (\"Open in terminal\", or `codex-node attach`). " +
-	"A message here does not answer it, and the rest of the turn will be in the thread's transcript."
+// afterWait ends a reply that says that the turn waits.
+const afterWait = "A message here does not answer it. The rest of the turn will be in the thread's transcript."
 
 // askDaemon is for a thread that is open. Once the message is delivered, only a failed
 // turn is an error, so that nobody sends it again by mistake.
-func (c *Chat) askDaemon(ctx context.Context, id string, status activity.Status, prompt string, timeout time.Duration) (string, error) {
+func (c *Chat) askDaemon(ctx context.Context, thread *threads.Thread, status activity.Status, prompt string, timeout time.Duration) (string, error) {
 	errTimeout := request.Unavailable(fmt.Sprintf("the message was not sent: Codex could not be reached within %s", timeout), nil)
 	asking, cancel := context.WithTimeoutCause(ctx, timeout, errTimeout)
 	defer cancel()
-	outcome, err := c.catalog.Daemon.Ask(asking, id, prompt)
+	outcome, err := c.catalog.Daemon.Ask(asking, thread.ID, prompt)
 	if isOutOfReach(err) && status == activity.Active {
 		err = daemon.ErrRunning
 	}
@@ -45,7 +40,7 @@ func (c *Chat) askDaemon(ctx context.Context, id string, status activity.Status,
 	case outcome.Ending == daemon.Interrupted:
 		note = "The turn was interrupted."
 	case outcome.Ending == daemon.Waiting:
-		note = describeWait(outcome.Requests)
+		note = c.describeWait(ctx, thread, outcome.Requests)
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case asking.Err() != nil:
@@ -60,50 +55,19 @@ func (c *Chat) askDaemon(ctx context.Context, id string, status activity.Status,
 	return note + "\n\nCodex last said:\n\n" + outcome.Answer, nil
 }
 
-// describeWait says what the turn has stopped for, and what to do about it.
-func describeWait(requests []daemon.Request) string {
-	var paragraphs []string
-	for _, r := range requests {
-		heading, asked := describeRequest(r)
-		paragraphs = append(paragraphs, heading)
-		if len(asked) > maxAskedBytes {
-			asked = text.Head(asked, maxAskedBytes) + "…"
-		}
-		if asked != "" {
-			paragraphs = append(paragraphs, render.Fenced(asked))
+// describeWait says what the turn has stopped for, as its transcript does.
+func (c *Chat) describeWait(ctx context.Context, thread *threads.Thread, requests []daemon.Request) string {
+	now := time.Now()
+	state := c.catalog.Activity.Snapshot().State(ctx, thread)
+	if state.Wait == nil { // the daemon's word has not reached the Tracker yet
+		state.Wait = &activity.Wait{On: activity.Approval, Since: now, Calls: state.Running}
+		if len(requests) > 0 && requests[0].Kind == daemon.Question {
+			state.Wait.On = activity.Question
 		}
 	}
-	if len(paragraphs) == 0 {
-		paragraphs = append(paragraphs, "⚠ Codex is waiting for you.")
-	}
-	return strings.Join(append(paragraphs, howToAnswer), "\n\n")
-}
-
-// describeRequest returns our own words, and Codex's.
-func describeRequest(r daemon.Request) (heading, asked string) {
-	var lines []string
-	for _, line := range [...]string{r.Reason, r.Message, r.Command} {
-		if line != "" {
-			lines = append(lines, line)
-		}
-	}
-	for _, question := range r.Questions {
-		lines = append(lines, question.Text)
-		for _, option := range question.Options {
-			lines = append(lines, "- "+option.Label)
-		}
-	}
-	switch r.Kind {
-	case daemon.Question, daemon.Form:
-		heading = "⚠ Codex is waiting for your answer to a question."
-	case daemon.Command:
-		heading = "⚠ Codex is waiting for your approval to run a command."
-	case daemon.FileChange:
-		heading = "⚠ Codex is waiting for your approval to change files."
-	default:
-		heading = "⚠ Codex is waiting for your approval."
-	}
-	return heading, strings.Join(lines, "\n")
+	state.Wait.Requests = requests
+	state.WaitsKnown = true
+	return render.Progress(thread.Cwd, state, now).Text + "\n\n" + afterWait
 }
 
 // isOutOfReach reports whether the daemon was not asked about the thread, or does not have it.

@@ -5,6 +5,7 @@ package chat
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -40,12 +41,12 @@ func (d desk) askWhile(ctx context.Context, daemon *daemontest.Daemon, more stri
 func TestReplyInTheDaemon(t *testing.T) {
 	for name, c := range map[string]struct {
 		turn func(daemon *daemontest.Daemon, id string)
-		want string
+		want string // a pattern
 	}{
 		"answered": {func(daemon *daemontest.Daemon, id string) {
 			daemon.Say(id, "Done.")
 			daemon.EndTurn(id, "completed", "")
-		}, "Done."},
+		}, "^Done.$"},
 		"silent": {func(daemon *daemontest.Daemon, id string) { daemon.EndTurn(id, "completed", "") }, noMessage},
 		"interrupted": {func(daemon *daemontest.Daemon, id string) {
 			daemon.Say(id, "Looking.")
@@ -53,13 +54,13 @@ func TestReplyInTheDaemon(t *testing.T) {
 		}, "The turn was interrupted.\n\nCodex last said:\n\nLooking."},
 		"approval": {func(daemon *daemontest.Daemon, id string) {
 			daemon.Request(id, daemontest.WaitingOnApproval, "item/commandExecution/requestApproval", `"reason":"![x](y)\u001b[2J","command":"echo `+"```"+`"`)
-		}, "⚠ Codex is waiting for your approval to run a command.\n\n````text\n![x](y)\necho ```\n````\n\n" + howToAnswer},
+		}, "(?s)^..⚠ Waiting for your approval.*\n````sh\necho ```\n````\n.*`!\\[x\\]\\(y\\)`.*Open in terminal.*" + afterWait},
 		"question": {func(daemon *daemontest.Daemon, id string) {
 			daemon.Request(id, daemontest.WaitingOnUserInput, "item/tool/requestUserInput", `"questions":[{"question":"Which?","options":[{"label":"A"}]}]`)
-		}, "⚠ Codex is waiting for your answer to a question.\n\n```text\nWhich?\n- A\n```\n\n" + howToAnswer},
+		}, "(?s)^..⚠ Waiting for your answer.*`Which.`.*`A`.*" + afterWait},
 		"unknown wait": {func(daemon *daemontest.Daemon, id string) {
 			daemon.Request(id, daemontest.WaitingOnApproval, "item/future/request", `"a":1`)
-		}, "⚠ Codex is waiting for you.\n\n" + howToAnswer},
+		}, "(?s)^..⚠ Waiting for your approval.*" + afterWait},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d, daemon := newOpenDesk(t)
@@ -69,7 +70,7 @@ func TestReplyInTheDaemon(t *testing.T) {
 				}
 				c.turn(daemon, d.id)
 			})
-			if got != c.want {
+			if !regexp.MustCompile(c.want).MatchString(got) {
 				t.Errorf("got %q, %v; want %q", got, err, c.want)
 			}
 		})

@@ -58,7 +58,7 @@ func (c *Chat) Resume(ctx context.Context, params []byte) (jsontext.Value, error
 	if status == activity.NotLoaded {
 		answer, err = c.askOwnCodex(ctx, thread, cwd, prompt, timeout)
 	} else {
-		answer, err = c.askDaemon(ctx, thread.ID, status, prompt, timeout)
+		answer, err = c.askDaemon(ctx, thread, status, prompt, timeout)
 	}
 	if err != nil {
 		return nil, err

@@ -52,7 +52,7 @@ func (d *Daemon) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	defer ws.CloseNow()
+	defer func() { _ = ws.CloseNow() }()
 	ws.SetReadLimit(16 << 20)
 	c.ws = ws
 	d.mu.Lock()
