@@ -19,6 +19,8 @@ import (
 const (
 	// defaultItems is about as much as a terminal's scrollback holds.
 	defaultItems = 200
+	// headingColumns bounds a document's heading, since a title may be a whole message.
+	headingColumns = 80
 	// allItems is more than any thread has.
 	allItems = 1<<31 - 1
 )
@@ -193,7 +195,7 @@ func (s *showCommand) printDocs(docs []render.Doc) error {
 		// The folder is left out, since it means nothing to others and may name the user.
 		facts := []string{s.thread.GitBranch, s.thread.Model, console.LastActivity(s.thread.Row).Format(render.TimeLayout)}
 		facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
-		s.out.Print(render.Document(console.Title(s.thread.Row), facts, docs))
+		s.out.Print(render.Document(console.Clip(console.Title(s.thread.Row), headingColumns), facts, docs))
 	} else {
 		s.out.PrintTranscript(docs)
 	}

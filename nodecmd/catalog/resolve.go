@@ -91,10 +91,13 @@ func (c *Catalog) withWords(ctx context.Context, words []string) (found []*threa
 }
 
 func candidateLines(found []*threads.Thread) string {
-	const maxTitle = 60
+	const maxTitle = 60 // UTF-16 units
 	var lines strings.Builder
 	for _, thread := range found[:min(len(found), maxCandidates)] {
-		title := cmp.Or(text.OneLine(text.WithoutBidi(thread.Title), maxTitle), "(untitled)")
+		title := cmp.Or(text.OneLine(text.WithoutBidi(thread.Title), threads.MaxLabel), "(untitled)")
+		if !text.FitsUTF16(title, maxTitle) {
+			title = text.CutUTF16(title, maxTitle) + "…"
+		}
 		fmt.Fprintf(&lines, "\n  %s  %s", text.OneLine(thread.ID, threads.MaxID), title)
 	}
 	if len(found) > maxCandidates {

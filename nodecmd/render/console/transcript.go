@@ -44,21 +44,17 @@ var spanStyles = map[render.Style]Style{
 
 var diffStyles = map[byte]Style{'+': Green, '-': Red, '@': Cyan}
 
-// PrintHeading prints what a transcript is of.
+// PrintHeading tells a terminal what a transcript is of.
 func (c *Console) PrintHeading(thread catalog.Description, now time.Time) {
-	c.printWrapped(Bold, thread.Mark()+Title(thread.Row))
+	c.printLine("", Bold, Clip(thread.Mark()+Title(thread.Row), c.columns))
 	facts := []string{WithTilde(thread.Cwd), thread.GitBranch, thread.Model, statusWords(thread.Row), RelativeTime(LastActivity(thread.Row), now)}
 	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
-	c.printWrapped(Faint, SafeLine(strings.Join(facts, " · ")))
-	c.previous = &render.Doc{}
-}
-
-func (c *Console) printWrapped(style Style, s string) {
 	margin := ""
-	for _, line := range c.wrapWords(s, indent) {
-		c.printLine(margin, style, line)
+	for _, line := range c.wrapWords(SafeLine(strings.Join(facts, " · ")), indent) {
+		c.printLine(margin, Faint, line)
 		margin = indent
 	}
+	c.previous = &render.Doc{}
 }
 
 // PrintTranscript prints items after any that it has printed before, with an empty line
