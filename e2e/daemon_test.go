@@ -23,12 +23,6 @@ import (
 // watchedDesk has a node that follows the daemon all the time, in order to notify.
 var watchedDesk = setup{daemon: true, asks: true, flags: []string{"--all-commands", "--notify", "true"}}
 
-// waitApprovalMark waits until a row shows an approval, which the node can know only from the daemon.
-func (d *desk) waitApprovalMark(thread string) {
-	d.t.Helper()
-	eventually(d.t, func() error { return inOrder(must(d.host.Row(d.ctx, thread))(d.t).Name, "⚠ ") })
-}
-
 func TestTheNodeChangesNothingThatCodexStores(t *testing.T) {
 	t.Parallel()
 	var alone, watched []string
@@ -49,7 +43,7 @@ func TestTheNodeChangesNothingThatCodexStores(t *testing.T) {
 
 // workAcrossARestart makes a thread before the daemon's restart and one after, and returns
 // what Codex has stored. If the desk has a node, it checks that this node has connected to
-// both daemons.
+// both daemons: only they can tell it of an approval.
 func workAcrossARestart(d *desk) []string {
 	t, watched := d.t, d.host != nil
 	// Without this, a pending approval holds up the restart for a minute.
@@ -63,7 +57,7 @@ func workAcrossARestart(d *desk) []string {
 	var thread string
 	if watched {
 		thread = d.newestThread(1)
-		d.waitApprovalMark(thread)
+		d.waitMark(thread, "⚠ ")
 	}
 	check(t, w.Close())
 
@@ -82,8 +76,8 @@ func workAcrossARestart(d *desk) []string {
 	check(t, w.Submit(d.ctx, second))
 	check(t, w.See(d.ctx, codex.Justification))
 	if watched {
-		d.waitApprovalMark(d.newestThread(2))
-		d.waitApprovalMark(thread) // it began to wait before the node could connect, and has no window
+		d.waitMark(d.newestThread(2), "⚠ ")
+		d.waitMark(thread, "⚠ ") // it began to wait before the node could connect, and has no window
 	}
 	check(t, w.Accept())
 	check(t, w.See(d.ctx, codex.Reply(second)))
@@ -135,10 +129,10 @@ func TestThreadsStillUnloadWhileTheNodeFollows(t *testing.T) {
 	check(t, w.Submit(d.ctx, "first [approve] [agent touch child.txt]"))
 	check(t, w.See(d.ctx, codex.ApprovedCommand, codex.Justification))
 	thread := d.newestThread(1)
-	d.waitApprovalMark(thread)
+	d.waitMark(thread, "⚠ ")
 	check(t, w.Accept())
 	check(t, w.See(d.ctx, "$ touch child.txt", codex.Justification))
-	d.waitApprovalMark(thread)
+	d.waitMark(thread, "⚠ ")
 	check(t, w.Accept())
 	eventually(t, func() error {
 		_, err := os.Stat(filepath.Join(d.home.Project, "child.txt"))
