@@ -26,8 +26,8 @@ import (
 const usage = `usage: go run ./e2e/bench [flags]
 
 The first run installs OpenClaw and Codex, and makes Codex homes of 1 GB (and
-13 GB more for "tenfold") in the user's cache folder. CODEX_NODE_BINARY names a
-program to measure in place of this checkout.
+13 GB more for "tenfold", 2 GB for "search") in the user's cache folder.
+CODEX_NODE_BINARY names a program to measure in place of this checkout.
 
 `
 
@@ -51,6 +51,8 @@ var (
 	atRest = []section{
 		{name: "rest", run: (*bench).resting},
 		{name: "events", run: (*bench).events},
+		{name: "search", run: (*bench).search, slow: true},
+		{name: "search-tenfold", run: (*bench).searchTenfold, slow: true},
 		{name: "tenfold", run: (*bench).tenfold, slow: true},
 	}
 )

@@ -144,3 +144,21 @@ func TestListOfADamagedHomeFails(t *testing.T) {
 		t.Errorf("%q names the home", refusal.Message)
 	}
 }
+
+// /codex resume finds its thread by giving the id as the filter.
+func TestListByIDMakesNoIndex(t *testing.T) {
+	home, cache := storetest.New(t), filepath.Join(t.TempDir(), "cache")
+	id := home.Add(storetest.Thread{}).ID
+	other := home.Add(storetest.Thread{Preview: "As in thread " + id}).ID
+	c := newChat(t, home.Dir)
+	c.catalog.SetSearchCache(cache, false)
+	if got := listedIDs(t, c, `{"filter":"`+strings.ToUpper(id)+`"}`); !slices.Equal(got, []string{id}) {
+		t.Errorf("got %v, want only %s", got, id)
+	}
+	if _, err := os.Stat(cache); err == nil {
+		t.Error("an index was made")
+	}
+	if got := listedIDs(t, c, `{"filter":"`+id[:13]+`"}`); !slices.Equal(got, []string{other, id}) {
+		t.Errorf("the start of an id finds %v", got)
+	}
+}

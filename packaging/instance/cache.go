@@ -16,6 +16,10 @@ func (p Places) CacheDir() string {
 	case hasVariable && filepath.IsAbs(parent):
 	case p.User != nil:
 		parent = filepath.Join(p.User.Home, ".cache")
+	case hasVariable && p.Service != nil && p.Service.System: // which never has the variable
+		if home, err := os.UserHomeDir(); err == nil {
+			parent = filepath.Join(home, ".cache")
+		}
 	default:
 		parent, _ = os.UserCacheDir() // a search can do without
 	}

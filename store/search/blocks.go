@@ -2,6 +2,7 @@ package search
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -45,12 +46,12 @@ func (b *runBuilder) add(file int, item rollout.Item, tidyText string) {
 	b.run.to = hashString(b.run.to, b.place)
 	b.recordBytes += item.Size()
 	folded := text.Fold(tidyText)
+	missing := missingTriples(folded)
 	isInBlock := false
 	for at := 0; at < len(folded); at += stepBytes {
-		const longestRun = 5 // bytes, in a filter
 		overlap := longestRun - 1
 		if !isInBlock {
-			b.blockPlaces = append(b.blockPlaces, b.place...)
+			b.blockPlaces = binary.AppendUvarint(append(b.blockPlaces, b.place...), missing)
 			b.blockRecordBytes += item.Size()
 			overlap, isInBlock = overlapBytes, true
 		}
@@ -93,7 +94,7 @@ func appendPlace(places []byte, file int, item rollout.Item) []byte {
 	return item.Save(binary.AppendUvarint(places, uint64(file)))
 }
 
-// itemsWith returns the items of the blocks that may have all the given terms, in a list for
+// itemsWith returns the items that may have all the given terms, in a list for
 // each of the thread's files.
 func (e *entry) itemsWith(terms termSet) ([][]rollout.Item, error) {
 	contents := make([][]rollout.Item, len(e.files()))
@@ -105,12 +106,13 @@ func (e *entry) itemsWith(terms termSet) ([][]rollout.Item, error) {
 		if err != nil {
 			return nil, err
 		}
+		triples := r.segment.triplesOf(terms)
 		for block := range r.blocks {
 			size, prefix := binary.Uvarint(places)
 			own := bytes.NewReader(places[prefix:][:size])
 			places = places[prefix+int(size):]
 			for r.termsIn(block)&terms == terms && own.Len() > 0 {
-				if err := loadPlace(own, contents); err != nil {
+				if err := loadPlace(own, triples, contents); err != nil {
 					return nil, err
 				}
 			}
@@ -119,20 +121,31 @@ func (e *entry) itemsWith(terms termSet) ([][]rollout.Item, error) {
 	return contents, nil
 }
 
-// loadPlace reads what appendPlace wrote, and adds the item to the list of its file.
-func loadPlace(places *bytes.Reader, contents [][]rollout.Item) error {
-	file, err := binary.ReadUvarint(places)
-	if err != nil || file >= uint64(len(contents)) {
+func (s *segment) triplesOf(terms termSet) (triples uint64) {
+	for i, p := range s.probes {
+		if terms.has(i) {
+			triples |= p.triples
+		}
+	}
+	return triples
+}
+
+// loadPlace reads the next item of a block. Unless it lacks one of the triples, it is added
+// to the list of its file.
+func loadPlace(places *bytes.Reader, triples uint64, contents [][]rollout.Item) error {
+	file, fileErr := binary.ReadUvarint(places)
+	item, itemErr := rollout.LoadItem(places)
+	missing, err := binary.ReadUvarint(places)
+	if cmp.Or(fileErr, itemErr, err) != nil || file >= uint64(len(contents)) {
 		return errDamaged
 	}
-	item, err := rollout.LoadItem(places)
 	items := contents[file]
 	// A long item is in several blocks.
-	if len(items) > 0 && items[len(items)-1].End() == item.End() && items[len(items)-1].Ordinal == item.Ordinal {
-		return err
+	isRepeated := len(items) > 0 && items[len(items)-1].End() == item.End() && items[len(items)-1].Ordinal == item.Ordinal
+	if missing&triples == 0 && !isRepeated {
+		contents[file] = append(items, item)
 	}
-	contents[file] = append(items, item)
-	return err
+	return nil
 }
 
 func (r *run) countBlocksWith(terms termSet) (count int) {

@@ -74,6 +74,13 @@ func (s *Searcher) rankThreads(ctx context.Context, candidates []*candidate, n i
 		}
 		m, err := s.match(ctx, c)
 		result := m.result(c.thread)
+		if result.rank != noMatch {
+			// The budget does not apply here, or its end would cost a result that is in hand.
+			hidden, originErr := s.list.IsOpenClaws(context.WithoutCancel(ctx), c.thread)
+			if hidden || originErr != nil {
+				result.rank, err = noMatch, originErr
+			}
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		switch {

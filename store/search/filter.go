@@ -9,7 +9,8 @@ import (
 
 // A filter has a bit for each run of one or two ASCII bytes, since those are too common
 // to share bits, and hashes longer runs into the rest. A term of three or four bytes has
-// few runs to be told by, so those set several bits. With these figures, natural text
+// few runs to be told by, so those set several bits. A phrase of everyday words is told by
+// long runs that have a space in the middle. With these figures, natural text
 // fills a filter at about twice the filter's size.
 const (
 	filterBytes = 4 << 10
@@ -20,9 +21,14 @@ const (
 	exactBits  = asciiCount + asciiCount*asciiCount
 	// fullBits is how many bits are set in a filter that takes no more text.
 	fullBits = filterBits * 2 / 5
+	// longestRun is in bytes.
+	longestRun = 12
 	// maxProbeBytes is how much of a term is looked up. More would rule out little more.
 	maxProbeBytes = 64
 )
+
+// golden is 2⁶⁴ divided by the golden ratio. To multiply by it mixes a number's bits upwards.
+const golden = 0x9E3779B97F4A7C15
 
 // A filter says which terms a block of folded text cannot have.
 type filter [filterBytes]byte
@@ -54,11 +60,20 @@ func (f *filter) add(s string) {
 		if wordLength >= 4 {
 			f.setHashed(last&(1<<32-1), 2)
 		}
-		if i >= 4 {
+		if wordLength >= 5 || isSpaceAt(s, i-2, 2) {
 			f.setHashed(last&(1<<40-1), 1)
+		}
+		if isSpaceAt(s, i-3, 4) {
+			f.setHashed(last, 1)
+		}
+		if isSpaceAt(s, i-5, 6) {
+			f.setHashed(hashString(last, s[i+1-longestRun:i-7]), 1)
 		}
 	}
 }
+
+// isSpaceAt reports whether s has a space at that index, with so many bytes before it.
+func isSpaceAt(s string, i, before int) bool { return i >= before && s[i] == ' ' }
 
 func asciiNumber(c byte) uint32 {
 	if c > 'Z' {
@@ -69,27 +84,44 @@ func asciiNumber(c byte) uint32 {
 
 // setHashed sets up to four bits for a run, each chosen by a quarter of its hash.
 func (f *filter) setHashed(run uint64, count int) {
-	const odd = 0x9E3779B97F4A7C15 // 2⁶⁴ divided by the golden ratio
-	hash := run * odd
-	hash = (hash ^ hash>>32) * odd
+	hash := run * golden
+	hash = (hash ^ hash>>32) * golden
 	for range count {
 		f.set(exactBits + uint32(hash>>48*(filterBits-exactBits)>>16))
 		hash <<= 16
 	}
 }
 
-// probe returns the bits that the filter of a block with the term has. The hashed ones
-// come first, since they rule out more.
-func probe(term string) []int {
+// missingTriples is a filter in small, for one item: a bit is set if no three bytes in a row
+// hash to it. A command has little text and much output, so this saves most of the work of
+// reading a block.
+func missingTriples(folded string) uint64 {
+	missing := ^uint64(0)
+	for i := 2; i < len(folded) && missing != 0; i++ {
+		triple := uint64(folded[i-2])<<16 | uint64(folded[i-1])<<8 | uint64(folded[i])
+		missing &^= 1 << (triple * golden >> 58)
+	}
+	return missing
+}
+
+// A probe is what the index has for any text with a certain term.
+type probe struct {
+	// bits are set in its filter. The hashed ones come first, since they rule out more.
+	bits []int
+	// triples are not among its missingTriples.
+	triples uint64
+}
+
+func probeOf(term string) probe {
 	var f filter
 	f.add(term[:min(len(term), maxProbeBytes)])
-	var set []int
+	p := probe{triples: ^missingTriples(term)}
 	for at, b := range slices.Backward(f[:]) {
 		for ; b != 0; b &= b - 1 {
-			set = append(set, 8*at+bits.TrailingZeros8(b))
+			p.bits = append(p.bits, 8*at+bits.TrailingZeros8(b))
 		}
 	}
-	return set
+	return p
 }
 
 // countWith returns how many bits are set in either of two filters.

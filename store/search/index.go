@@ -5,13 +5,14 @@ import (
 	"slices"
 	"sync"
 
+	"codex-node/store"
 	"codex-node/store/threads"
 )
 
 // An index is the segments of a folder, opened for one search.
 type index struct {
 	folder folder
-	probes [][]int // one for each term
+	probes []probe // one for each term
 
 	segments []*segment
 	// unusable names the segments that are damaged, or of another version.
@@ -24,7 +25,7 @@ type index struct {
 func newIndex(f folder, terms []string) *index {
 	x := &index{folder: f}
 	for _, term := range terms {
-		x.probes = append(x.probes, probe(term))
+		x.probes = append(x.probes, probeOf(term))
 	}
 	return x
 }
@@ -88,7 +89,7 @@ func (x *index) chain(last *run) []*run {
 	return runs
 }
 
-// An entry is a listed thread with what the index has of it.
+// An entry is a thread with what the index has of it. It is listed, unless it turns out to be OpenClaw's.
 type entry struct {
 	thread *threads.Thread
 	// key is a hash of its id.
@@ -100,12 +101,14 @@ type entry struct {
 }
 
 // survey loads the index, and returns all the listed threads, newest first. This is most
-// of the time that a search takes, so its three parts run side by side.
+// of the time that a search takes, so what can be done beside the listing is.
 func (s *Searcher) survey(ctx context.Context, x *index) ([]*entry, error) {
-	const backlog = 64 // batches
+	const backlog = 256 // batches
 	var helper sync.WaitGroup
 	listed := make(chan []*entry, backlog)
 	helper.Go(func() {
+		for range s.home.Folders(store.SessionsDir) { //nolint:revive // the list then finds them read
+		}
 		x.load()
 		for batch := range listed {
 			for _, e := range batch {
@@ -117,7 +120,7 @@ func (s *Searcher) survey(ctx context.Context, x *index) ([]*entry, error) {
 	var all []*entry
 	var failure error
 	sent := 0
-	for thread, err := range s.list.All(ctx, threads.Query{}) {
+	for thread, err := range s.list.All(ctx, threads.Query{UncheckedOrigin: true}) {
 		if err != nil {
 			failure = err
 			break

@@ -13,6 +13,8 @@ const (
 	nearBytes = 160
 	// maxMatches is how many excerpts a result has at most.
 	maxMatches = 3
+	// maxSightings ends the search for further excerpts in a thread that only repeats itself.
+	maxSightings = 10
 )
 
 // A rank is how well a thread matches. Less is better.
@@ -53,10 +55,11 @@ type matcher struct {
 	// found has the terms that were seen anywhere, and quoted those seen in matches.
 	found, quoted termSet
 	inTitle       bool
-	// together says that the terms are together somewhere, and quotedTogether that the
-	// first of matches shows them so.
-	together, quotedTogether bool
-	matches                  []Match
+	// together says that the terms are together somewhere, and sightings in how many items.
+	together  bool
+	sightings int
+	// matches shows the terms together if an item has them so, and else each by itself.
+	matches []Match
 }
 
 // newMatcher returns a matcher that has seen the thread's labels.
@@ -100,22 +103,17 @@ func (m *matcher) add(p passage) {
 	folded := text.Fold(p.text)
 	found := m.termsIn(folded)
 	m.found |= found
-	hasAll := found == allOf(m.terms)
-	var where Range
-	isTogether := false
-	if hasAll {
-		where, isTogether = findTogether(folded, m.terms)
+	if found == allOf(m.terms) {
+		if where, isTogether := findTogether(folded, m.terms); isTogether {
+			if m.sightings == 0 {
+				m.matches = nil
+			}
+			m.together, m.quoted = true, found
+			m.sightings++
+			m.keep(m.quote(p, where))
+		}
 	}
-	switch {
-	case isTogether && !m.quotedTogether:
-		m.together, m.quotedTogether = true, true
-		m.matches = slices.Insert(m.matches, 0, m.quote(p, where))
-	case isTogether && len(m.matches) < maxMatches:
-		m.keep(m.quote(p, where))
-	default:
-		m.quoteNewTerms(p, folded)
-	}
-	m.quoted |= found
+	m.quoteNewTerms(p, folded)
 }
 
 // quoteNewTerms quotes a passage at each term that no match shows yet.
@@ -144,8 +142,11 @@ func (m *matcher) keep(match Match) {
 	}
 }
 
-// isFull reports whether no further item could improve the result.
-func (m *matcher) isFull() bool { return m.quotedTogether && len(m.matches) >= maxMatches }
+// isFull reports whether no further item is worth reading.
+func (m *matcher) isFull() bool {
+	hasEnough := m.sightings > 0 && len(m.matches) >= maxMatches
+	return hasEnough || m.sightings >= maxSightings
+}
 
 func (m *matcher) rank() rank {
 	switch {

@@ -13,7 +13,7 @@ import (
 
 // indexVersion goes up with any change in a segment's format, in a filter's bits, or in
 // the text that the items give. A segment of another version counts as damaged.
-const indexVersion = 1
+const indexVersion = 2
 
 // A segment is a file that is written once, and then only read or removed. It holds a
 // header, a table of runs, the places of their items, and their filters.
@@ -25,7 +25,8 @@ type segment struct {
 	file   *os.File
 	header header
 	runs   []*run
-	// mayHave has, for each term of the search, a bit for each column.
+	// probes are those of the search, and mayHave has for each a bit for each column.
+	probes  []probe
 	mayHave [][]byte
 	damaged atomic.Bool
 }
@@ -98,19 +99,19 @@ func (s *segment) readRun(table []byte) (r *run, rest []byte) {
 }
 
 // openSegment reads a segment's table, and looks up the probes of a search in it.
-func openSegment(path, name string, probes [][]int) (*segment, error) {
+func openSegment(path, name string, probes []probe) (*segment, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	s := &segment{name: name, file: file}
-	if err := s.load(probes); err != nil {
+	s := &segment{name: name, file: file, probes: probes}
+	if err := s.load(); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return s, nil
 }
 
-func (s *segment) load(probes [][]int) error {
+func (s *segment) load() error {
 	start, err := readPages(s.file, 0, headerBytes)
 	if err != nil {
 		return err
@@ -127,8 +128,8 @@ func (s *segment) load(probes [][]int) error {
 		r, table = s.readRun(table)
 		s.runs = append(s.runs, r)
 	}
-	for _, bits := range probes {
-		columns, err := s.columnsWith(bits)
+	for _, p := range s.probes {
+		columns, err := s.columnsWith(p.bits)
 		if err != nil {
 			return err
 		}

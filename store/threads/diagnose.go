@@ -55,7 +55,7 @@ func (v *view) count(ctx context.Context, d *store.Diagnosis) (err error) {
 		case !exists:
 			d.RowsWithoutFiles++
 		}
-		if v.isShown(ctx, t) {
+		if v.isShown(ctx, t, true) {
 			d.Listed++
 		}
 		if exists && !v.canRead(ctx, t.File) {

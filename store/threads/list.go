@@ -48,6 +48,9 @@ type Query struct {
 	Subfolders bool
 	// IDPrefix is the start of an id.
 	IDPrefix string
+	// UncheckedOrigin lets through threads that [List.IsOpenClaws] may yet hide. It is for
+	// a caller who shows few of many, since in an older home each check opens a rollout.
+	UncheckedOrigin bool
 	// Expected is how many threads the caller is likely to take, if it knows.
 	Expected int
 }
@@ -74,7 +77,7 @@ func (l *List) each(ctx context.Context, query Query, yield func(*Thread) bool) 
 	query.Title = text.Fold(query.Title)
 	folder := paths.NewFolder(query.Cwd)
 	return v.walk(ctx, query.After, query.firstBatch(), func(t *Thread) bool {
-		if !query.selects(t, folder) || !v.isShown(ctx, t) {
+		if !query.selects(t, folder) || !v.isShown(ctx, t, !query.UncheckedOrigin) {
 			return true
 		}
 		return yield(t)
@@ -121,7 +124,7 @@ func (l *List) Thread(ctx context.Context, id string) (*Thread, error) {
 	if !exists {
 		return nil, ErrNotListed
 	}
-	hidden, err := v.isOpenClaws(ctx, thread)
+	hidden, err := l.IsOpenClaws(ctx, thread)
 	if err != nil {
 		return nil, err
 	}

@@ -18,17 +18,17 @@ type origins struct {
 	isOpenClaw map[uuid.UUID]bool
 }
 
-// isOpenClaws reports whether OpenClaw created a thread that its row does not
+// IsOpenClaws reports whether OpenClaw created a thread that its row does not
 // hide. An error means that there is no telling.
-func (v *view) isOpenClaws(ctx context.Context, t *Thread) (bool, error) {
+func (l *List) IsOpenClaws(ctx context.Context, t *Thread) (bool, error) {
 	if !t.unknownOrigin {
 		return false, nil
 	}
 	id, badID := uuid.Parse(t.ID)
-	if answer, known := v.list.origins.get(id); known && badID == nil {
+	if answer, known := l.origins.get(id); known && badID == nil {
 		return answer, nil
 	}
-	header, err := rollout.ReadHeader(ctx, v.list.home.Path(t.File))
+	header, err := rollout.ReadHeader(ctx, l.home.Path(t.File))
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 		return false, err
 	}
@@ -37,7 +37,7 @@ func (v *view) isOpenClaws(ctx context.Context, t *Thread) (bool, error) {
 	}
 	answer := header.Originator == hiddenOriginator
 	if badID == nil {
-		v.list.origins.put(id, answer)
+		l.origins.put(id, answer)
 	}
 	return answer, nil
 }

@@ -189,11 +189,14 @@ func (v *view) find(ctx context.Context, id string) (*Thread, error) {
 // rollout can come and go with no change to the database. Where there is no
 // telling whether the rollout exists, the row is believed; but a thread that might
 // be OpenClaw's is left out.
-func (v *view) isShown(ctx context.Context, t *Thread) bool {
+func (v *view) isShown(ctx context.Context, t *Thread, checkOrigin bool) bool {
 	exists, err := v.files.HasRollout(t.File)
 	if err == nil && !exists {
 		return false
 	}
-	hidden, err := v.isOpenClaws(ctx, t)
+	if !checkOrigin {
+		return true
+	}
+	hidden, err := v.list.IsOpenClaws(ctx, t)
 	return err == nil && !hidden
 }
