@@ -108,15 +108,20 @@ var (
 // compress and unpack do nothing to a rollout that is in that form already, or gone.
 func compress(t testing.TB, path string) {
 	if plain, err := os.ReadFile(path); err == nil {
-		check(t, errors.Join(os.WriteFile(path+".zst", encoder.EncodeAll(plain, nil), 0o600), os.Remove(path)))
+		check(t, errors.Join(writeWhole(path+".zst", encoder.EncodeAll(plain, nil)), os.Remove(path)))
 	}
 }
 
 func unpack(t testing.TB, path string) {
 	if packed, err := os.ReadFile(path + ".zst"); err == nil {
 		plain, err := decoder.DecodeAll(packed, nil)
-		check(t, errors.Join(err, os.WriteFile(path, plain, 0o600), os.Remove(path+".zst")))
+		check(t, errors.Join(err, writeWhole(path, plain), os.Remove(path+".zst")))
 	}
+}
+
+// writeWhole never shows a part of the file, as Codex does not.
+func writeWhole(path string, content []byte) error {
+	return errors.Join(os.WriteFile(path+".tmp", content, 0o600), os.Rename(path+".tmp", path))
 }
 
 // marked returns a match with its marks between brackets.
