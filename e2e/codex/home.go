@@ -70,6 +70,16 @@ func (h *Home) AddProject(name string) (string, error) {
 		return "", err
 	}
 	h.trusted = append(h.trusted, dir)
+	return dir, h.writeConfig()
+}
+
+// StartAsking turns on Options.Asks for the threads that are yet to be made.
+func (h *Home) StartAsking() error {
+	h.options.Asks = true
+	return h.writeConfig()
+}
+
+func (h *Home) writeConfig() error {
 	approvals, sandbox := "never", "danger-full-access"
 	if h.options.Asks {
 		approvals, sandbox = "on-request", "read-only"
@@ -81,7 +91,7 @@ func (h *Home) AddProject(name string) (string, error) {
 	for _, folder := range h.trusted {
 		config = fmt.Appendf(config, "\n[projects.%q]\ntrust_level = \"trusted\"\n", folder)
 	}
-	return dir, os.WriteFile(filepath.Join(h.Dir, "config.toml"), config, 0o600)
+	return os.WriteFile(filepath.Join(h.Dir, "config.toml"), config, 0o600)
 }
 
 // configText makes a Codex that calls nobody but the mock model and asks nothing when it starts.

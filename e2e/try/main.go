@@ -36,12 +36,18 @@ them, until Ctrl-C. Your own Codex home and OpenClaw settings are not touched.
 const ready = `
 Open %s
 
-Threads are in the sidebar, under %q. Right-click one for "Open in terminal".
-The model is a mock. It obeys these words in a prompt:
+Threads are in the sidebar, under %q. The one marked ⚠ waits for your approval:
+read what it asks, then right-click it and answer with "Open in terminal".
+
+Ask the assistant in Chat, which answers through the node's tools:
   %s
 
-The same threads at the command line:
-  %s --codex-home %s threads
+Both models are mocks. Codex's obeys these words in a prompt, the second row in new threads:
+  %s
+  %s
+
+The same threads at the command line; try show, search and watch too:
+  %s --codex-home %s --state-dir %s threads
 
 Ctrl-C stops everything and deletes the sample.
 `
@@ -92,18 +98,29 @@ func run(ctx context.Context) (err error) {
 	}
 
 	fmt.Fprintln(os.Stderr, "Starting the Gateway")
-	gateway, err := install.StartGateway(ctx, filepath.Join(dir, "gateway"), openclaw.Options{ApproveLocalDevices: true})
+	model := openclaw.StartModel(sample.Assistant)
+	defer model.Close()
+	gateway, err := install.StartGateway(ctx, filepath.Join(dir, "gateway"), openclaw.Options{ApproveLocalDevices: true, Model: model})
 	if err != nil {
 		return err
 	}
 	defer gateway.Kill()
-	running, err := pair(ctx, gateway, &node.Node{Binary: binary, Home: home})
+	operator, err := gateway.Operator(ctx)
+	if err != nil {
+		return err
+	}
+	defer operator.Close()
+	laptop := &node.Node{Binary: binary, Home: home}
+	running, host, err := pair(ctx, gateway, operator, laptop)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, running.Stop()) }()
+	if err := sample.StartWaiting(ctx, home, host); err != nil {
+		return err
+	}
 
-	fmt.Printf(ready, gateway.ControlURL(), nodeName, codex.Keywords, binary, home.Dir)
+	fmt.Printf(ready, gateway.ControlURL(), nodeName, sample.AssistantQuestions, codex.Keywords, codex.WaitKeywords, binary, home.Dir, laptop.StateDir())
 	select {
 	case <-ctx.Done():
 		return nil
@@ -128,22 +145,18 @@ func download(ctx context.Context) (*openclaw.Install, peers.Codex, error) {
 }
 
 // pair runs the node with a setup code, and returns when the sidebar can list its threads.
-func pair(ctx context.Context, gateway *openclaw.Gateway, n *node.Node) (*proc.Process, error) {
-	operator, err := gateway.Operator(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer operator.Close()
+func pair(ctx context.Context, gateway *openclaw.Gateway, operator *openclaw.Operator, n *node.Node) (*proc.Process, *openclaw.Host, error) {
 	code, err := operator.SetupCode(ctx, gateway.URL())
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	running, err := n.Run("--pair", code, "--display-name", nodeName, "--all-commands")
+	running, err := n.Run("--pair", code, "--display-name", nodeName, "--all-commands", "--assistant", "read")
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	err = running.Until(ctx, func() error {
-		host, err := operator.Host(ctx, nodeName)
+	var host *openclaw.Host
+	err = running.Until(ctx, func() (err error) {
+		host, err = operator.Host(ctx, nodeName)
 		if err == nil {
 			_, err = host.List(ctx, nil)
 		}
@@ -151,7 +164,7 @@ func pair(ctx context.Context, gateway *openclaw.Gateway, n *node.Node) (*proc.P
 	})
 	if err != nil {
 		running.Kill()
-		return nil, err
+		return nil, nil, err
 	}
-	return running, nil
+	return running, host, nil
 }
