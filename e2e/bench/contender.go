@@ -51,11 +51,13 @@ func (b *bench) user(home *large.Home) (*codex.Home, error) {
 	return &codex.Home{Codex: program, UserDir: dir, Dir: home.Dir}, err
 }
 
-func (b *bench) ours(home *large.Home) (*contender, *node.Node, error) {
+// ours runs with the further flags, which outrank its usual ones.
+func (b *bench) ours(home *large.Home, flags ...string) (*contender, *node.Node, error) {
 	user, err := b.user(home)
 	n := &node.Node{Binary: b.binary, Home: user}
 	return &contender{ourName, home, func(ctx context.Context, port int, secret string) *exec.Cmd {
 		cmd := n.Command(ctx, "run", "--host", "127.0.0.1", "--port", strconv.Itoa(port), "--display-name", ourName, "--commands", strings.Join(commands, ","))
+		cmd.Args = append(cmd.Args, flags...)
 		cmd.Env = append(cmd.Env, "OPENCLAW_GATEWAY_TOKEN="+secret)
 		return cmd
 	}, samples{}, b.machine}, n, err

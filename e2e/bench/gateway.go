@@ -21,6 +21,8 @@ const sidebarRequests = 10
 var (
 	sidebarList       = &measure{name: "List page of 50", format: seconds}
 	sidebarSmallRead  = &measure{name: "First read of a small thread", format: seconds}
+	sidebarSearch     = &measure{name: "Title search", format: seconds}
+	sidebarRunning    = &measure{name: "Read of a thread whose turn runs", format: seconds}
 	sidebarLegacy     = &measure{name: "Read of the legacy 256 MiB thread", format: seconds}
 	sidebarPaginated  = &measure{name: "Read of the paginated 256 MiB thread", format: seconds}
 	sidebarOpenNewest = &measure{name: "Terminal open, a recent thread", format: seconds}
@@ -35,59 +37,74 @@ func (b *bench) throughGateway(ctx context.Context, home *large.Home) error {
 		return err
 	}
 	defer gateway.Kill()
-	rows := []*measure{sidebarList, sidebarSmallRead, sidebarLegacy, sidebarPaginated, sidebarOpenNewest, sidebarOpenDeep, sidebarEcho}
-	return b.compare(ctx, home, "Through the real Gateway", rows, func(c *contender) error {
-		ctx, cancel := context.WithTimeout(ctx, 3*proc.Timeout)
-		defer cancel()
-		operator, err := gateway.Operator(ctx)
-		if err != nil {
-			return err
-		}
-		defer operator.Close()
-		defer context.AfterFunc(ctx, operator.Close)() // ends the reading of a terminal
-		process, err := proc.Start(c.command(ctx, gateway.Port, gateway.Token))
-		if err != nil {
-			return err
-		}
-		defer process.Stop() //nolint:errcheck // how a node exits is not measured
-
-		s := &sidebar{contender: c, ctx: ctx}
-		if err := process.Until(ctx, func() error { return s.connect(operator) }); err != nil {
-			return err
-		}
-		if err := settle(ctx, process); err != nil {
-			return err
-		}
-		// The first round is not kept: it warms the Gateway for whichever node comes first.
-		for round := range b.rounds + 1 {
-			if round == 1 {
-				clear(c.samples)
+	rows := []*measure{
+		sidebarList, sidebarSearch, sidebarSmallRead, sidebarRunning, sidebarLegacy, sidebarPaginated, sidebarOpenNewest, sidebarOpenDeep, sidebarEcho,
+	}
+	err = b.compare(ctx, home, "Through the real Gateway, while Codex works", rows, func(c *contender) error {
+		return c.pair(ctx, gateway, func(s *sidebar) error {
+			// The first round is not kept: it warms the Gateway for whichever node comes first.
+			for round := range b.rounds + 1 {
+				if round == 1 {
+					clear(c.samples)
+				}
+				if err := s.round(round); err != nil {
+					return err
+				}
 			}
-			if err := s.round(round); err != nil {
-				return err
-			}
-		}
-		return nil
+			return nil
+		})
 	})
+	if err != nil {
+		return err
+	}
+	return b.assistant(ctx, home, gateway)
+}
+
+// pair starts the node with a real Gateway, lets it settle, and stops it after work.
+func (c *contender) pair(ctx context.Context, gateway *openclaw.Gateway, work func(*sidebar) error) error {
+	ctx, cancel := context.WithTimeout(ctx, 3*proc.Timeout)
+	defer cancel()
+	operator, err := gateway.Operator(ctx)
+	if err != nil {
+		return err
+	}
+	defer operator.Close()
+	defer context.AfterFunc(ctx, operator.Close)() // ends the reading of a terminal
+	process, err := proc.Start(c.command(ctx, gateway.Port, gateway.Token))
+	if err != nil {
+		return err
+	}
+	defer process.Stop() //nolint:errcheck // how a node exits is not measured
+
+	s := &sidebar{contender: c, ctx: ctx, operator: operator, process: process}
+	if err := process.Until(ctx, s.connect); err != nil {
+		return err
+	}
+	if err := settle(ctx, process); err != nil {
+		return err
+	}
+	return work(s)
 }
 
 // A sidebar is an operator who looks at one contender.
 type sidebar struct {
 	*contender
-	ctx  context.Context
-	host *openclaw.Host
+	ctx      context.Context
+	operator *openclaw.Operator
+	process  *proc.Process
+	host     *openclaw.Host
 }
 
 // connect approves the node, and succeeds once it serves its oldest thread.
-func (s *sidebar) connect(operator *openclaw.Operator) error {
-	pending, err := operator.Pending(s.ctx, openclaw.CommandsApproval)
+func (s *sidebar) connect() error {
+	pending, err := s.operator.Pending(s.ctx, openclaw.CommandsApproval)
 	for _, request := range pending {
-		err = errors.Join(err, operator.Grant(s.ctx, openclaw.CommandsApproval, request))
+		err = errors.Join(err, s.operator.Grant(s.ctx, openclaw.CommandsApproval, request))
 	}
 	if err != nil {
 		return err
 	}
-	s.host, err = operator.Host(s.ctx, s.name)
+	s.host, err = s.operator.Host(s.ctx, s.name)
 	if err != nil {
 		return err
 	}
@@ -104,6 +121,12 @@ func (s *sidebar) round(round int) error {
 			thread := s.home.Small[(round*sidebarRequests+i)%len(s.home.Small)]
 			return s.read(thread.ID, large.SmallPrompt(thread.Number))
 		})),
+		s.samples.repeat(sidebarSearch, sidebarRequests, s.machine.timed(func(i int) error {
+			return s.search(s.home.Small[len(s.home.Small)-1-(round*sidebarRequests+i)])
+		})),
+		s.samples.repeat(sidebarRunning, sidebarRequests, s.machine.timed(func(i int) error {
+			return s.read(s.machine.running[i%runningTurns], turnRemark)
+		})),
 		s.samples.repeat(sidebarLegacy, 1, s.machine.timed(readLong(large.Legacy))),
 		s.samples.repeat(sidebarPaginated, 1, s.machine.timed(readLong(large.Paginated))),
 	)
@@ -111,7 +134,15 @@ func (s *sidebar) round(round int) error {
 }
 
 func (s *sidebar) list() error {
-	listing, err := s.host.List(s.ctx, openclaw.Params{"limitPerHost": listRows})
+	return s.wantListed(openclaw.Params{"limitPerHost": listRows}, s.home.Listed[:listRows]...)
+}
+
+func (s *sidebar) search(thread large.Small) error {
+	return s.wantListed(openclaw.Params{"limitPerHost": listRows, "search": titleTerm(thread)}, thread.ID)
+}
+
+func (s *sidebar) wantListed(params openclaw.Params, want ...string) error {
+	listing, err := s.host.List(s.ctx, params)
 	if err != nil {
 		return err
 	}
@@ -119,7 +150,7 @@ func (s *sidebar) list() error {
 	for _, row := range listing.Rows {
 		ids = append(ids, row.ThreadID)
 	}
-	return sameThreads(ids, s.home.Listed[:listRows])
+	return sameThreads(ids, want)
 }
 
 func (s *sidebar) read(thread, text string) error {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,6 +27,9 @@ const (
 	turnPrompt  = "Keep the nightly build green"
 	turnRemark  = "One more package builds; going on to the next."
 
+	// patches is how many files the edited thread has changed, one at a time.
+	patches = 40
+
 	otherProcesses   = 300
 	otherDescriptors = 60
 )
@@ -38,6 +42,8 @@ type machine struct {
 	user    *codex.Home
 	state   *sql.DB
 	running []string // the threads of the turns
+	// waiting is a thread that has asked its user a question, and edited one that has changed files.
+	waiting, edited string
 
 	cancel  context.CancelFunc // ends every process
 	stopped sync.WaitGroup
@@ -53,7 +59,7 @@ func (b *bench) startMachine(ctx context.Context, original *large.Home) (*machin
 	if _, err := proc.Output(exec.CommandContext(ctx, "sh", "-c", script, "sh", original.Dir, userDir)); err != nil {
 		return nil, err
 	}
-	user, err := codex.NewHome(b.codex, userDir, codex.Options{})
+	user, err := codex.NewHome(b.codex, userDir, codex.Options{Asks: true})
 	if err != nil {
 		return nil, err
 	}
@@ -84,15 +90,31 @@ func (m *machine) startTurns(ctx context.Context) error {
 	}
 	// Codex stalls unless its notifications are read, which waiting for a turn does.
 	defer m.stopped.Go(func() { _ = server.WaitTurn("") }) // it fails when Codex has been ended
-	for range runningTurns {
-		id, err := server.StartThread(codex.Params{"cwd": m.user.Project})
+	begin := func(prompt string, params codex.Params) (string, error) {
+		params["cwd"] = m.user.Project
+		id, err := server.StartThread(params)
 		if err != nil {
-			return err
+			return "", err
 		}
-		if err := server.BeginTurn(id, turnPrompt); err != nil {
-			return err
+		if err := server.BeginTurn(id, prompt); err != nil {
+			return "", err
 		}
-		if err := m.awaitRow(ctx, id); err != nil {
+		return id, m.awaitRow(ctx, id)
+	}
+	m.edited, err = begin(strings.Repeat("[patch] ", patches), codex.Params{"approvalPolicy": "never", "sandbox": "danger-full-access"})
+	if err != nil {
+		return err
+	}
+	if err := server.WaitTurn(m.edited); err != nil {
+		return err
+	}
+	m.waiting, err = begin("[ask]", codex.Params{})
+	if err != nil {
+		return err
+	}
+	for range runningTurns {
+		id, err := begin(turnPrompt, codex.Params{})
+		if err != nil {
 			return err
 		}
 		m.running = append(m.running, id)
@@ -156,6 +178,14 @@ func (m *machine) timed(request func(i int) error) func(int) (time.Duration, err
 	}
 }
 
-func (m *machine) isRunning(thread string) bool {
-	return m != nil && slices.Contains(m.running, thread)
+// doing returns the status and the flags that a thread's row should have, if a turn runs in it.
+func (m *machine) doing(thread string) string {
+	switch {
+	case m == nil:
+	case thread == m.waiting:
+		return "active waitingOnUserInput"
+	case slices.Contains(m.running, thread):
+		return "active"
+	}
+	return ""
 }

@@ -39,6 +39,8 @@ func (s samples) median(m *measure) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
+func (s samples) worst(m *measure) float64 { return slices.Max(s[m]) }
+
 // timed gives a request's time as its caller sees it.
 func timed(request func(i int) error) func(int) (time.Duration, error) {
 	return func(i int) (time.Duration, error) {

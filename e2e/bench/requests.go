@@ -41,22 +41,26 @@ func (s *session) ask(command string, p params, answer any) (time.Duration, erro
 	return seen.At.Sub(invoke.Sent), json.Unmarshal(seen.Payload, answer)
 }
 
-// list also checks that our node calls active just the threads in which a turn runs.
+// list also checks that our node shows which threads are active, and which wait.
 // The stock node does not know of turns in other processes.
 func (s *session) list(p params) (ids []string, next string, took time.Duration, err error) {
 	var page struct {
 		Sessions []struct {
-			ThreadID string `json:"threadId"`
-			Status   string `json:"status"`
+			ThreadID string   `json:"threadId"`
+			Status   string   `json:"status"`
+			Flags    []string `json:"activeFlags"`
 		} `json:"sessions"`
 		NextCursor string `json:"nextCursor"`
 	}
 	took, err = s.ask(listCommand, p, &page)
 	for _, row := range page.Sessions {
 		ids = append(ids, row.ThreadID)
-		isActive := row.Status == "active"
-		if s.name == ourName && isActive != s.machine.isRunning(row.ThreadID) {
-			return nil, "", 0, fmt.Errorf("thread %s has the status %q", row.ThreadID, row.Status)
+		doing := row.Flags
+		if row.Status == "active" {
+			doing = slices.Insert(doing, 0, row.Status)
+		}
+		if want := s.machine.doing(row.ThreadID); s.name == ourName && strings.Join(doing, " ") != want {
+			return nil, "", 0, fmt.Errorf("thread %s is %s %q, want %q", row.ThreadID, row.Status, row.Flags, want)
 		}
 	}
 	return ids, page.NextCursor, took, err
