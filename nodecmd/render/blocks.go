@@ -36,7 +36,8 @@ func (d Doc) Succeeded() bool { return d.commands > 0 }
 // Unfinished reports whether the item's action has not ended yet.
 func (d Doc) Unfinished() bool { return d.unfinished }
 
-// Empty reports whether the item is reasoning of which Codex recorded no words.
+// Empty reports whether the item has nothing to tell: it is reasoning with no words, or
+// ends a completed turn of which nothing more is known.
 func (d Doc) Empty() bool { return d.empty }
 
 // Block is a paragraph of a Doc.

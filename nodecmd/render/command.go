@@ -58,7 +58,7 @@ func slowDuration(item rawjson.Object) []Span {
 	if ms, _ := item.Get("durationMs").Float(); ms < quickMs {
 		return nil
 	}
-	return duration(item)
+	return append(phrase(words("took")), duration(item)...)
 }
 
 // commandLine also takes the list of arguments that older records hold.

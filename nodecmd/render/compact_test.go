@@ -63,6 +63,13 @@ func TestJoinedOutputCannotPassForACommand(t *testing.T) {
 	}
 }
 
+func TestASlowSuccessSaysHowLongItTook(t *testing.T) {
+	got := Item([]byte(`{"type":"commandExecution","command":"make","exitCode":0,"durationMs":4200,"aggregatedOutput":"ok"}`)).Text
+	if got != "```console\n$ make\n· took 4.2 s\n│ ok\n```" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestJoinStopsBeforeTheUIWould(t *testing.T) {
 	var commands []Entry
 	for range 10 {

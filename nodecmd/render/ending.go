@@ -84,6 +84,8 @@ func turnEnding(d *Doc, item rawjson.Object) {
 		took = phrase(words("under 1 s"))
 	}
 	d.line(heading, when, took, changedFiles(item), remark)
+	// The oldest rollouts have no times, and a bare "Done" would read as the model's word.
+	d.empty = field(item, "status") == "completed" && len(d.Blocks[0].Spans) == 1
 	d.failure(item.Get("error"))
 }
 

@@ -79,7 +79,9 @@ func layOut(folder string, raw jsontext.Value) Doc {
 		unknownItem(&doc, item)
 	}
 	doc.unfinished = item.Get("status").Is("inProgress")
-	doc.empty = doc.Type == Reasoning && doc.Blocks[0].Kind != Prose
+	if doc.Type == Reasoning {
+		doc.empty = doc.Blocks[0].Kind != Prose
+	}
 	return doc
 }
 

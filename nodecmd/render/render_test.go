@@ -83,7 +83,7 @@ func TestEndings(t *testing.T) {
 		{"failed", `{"codexErrorInfo":"other"}`, "**Turn failed**\n\n```json\n{\"codexErrorInfo\":\"other\"}\n```"},
 	} {
 		got := Item(Ending{TurnID: "t1", Status: c.status, Error: jsontext.Value(c.turnError)}.Item())
-		if got.ID != "t1:end" || got.Type != Other || got.Text != c.want {
+		if got.ID != "t1:end" || got.Type != Other || got.Text != c.want || got.Empty() != (c.want == "Done") {
 			t.Errorf("%s %s: got %+v", c.status, c.turnError, got)
 		}
 	}

@@ -93,7 +93,7 @@ func cutWord(line string) (word, rest string, ok bool) {
 			if i == len(line) || line[i] == '\n' {
 				return "", "", false
 			}
-			if quote == '"' && !strings.Contains("\"\\$`", line[i:i+1]) {
+			if quote == '"' && strings.IndexByte("\"\\$`", line[i]) < 0 {
 				out.WriteByte(c)
 			}
 			out.WriteByte(line[i])
