@@ -53,7 +53,7 @@ func (d Doc) Repeats(progress Entry) bool {
 	shown := strings.FieldsFunc(progress.Text, isBreak)
 	found := false
 	for _, block := range d.Blocks {
-		for word := range strings.FieldsFuncSeq(block.Text, isBreak) {
+		for word := range strings.FieldsFuncSeq(block.body(), isBreak) {
 			at := slices.Index(shown, word)
 			if at < 0 {
 				return false
@@ -62,6 +62,20 @@ func (d Doc) Repeats(progress Entry) bool {
 		}
 	}
 	return found
+}
+
+// body returns a block's text, or what a line quotes unless the line is a heading.
+func (b Block) body() string {
+	if b.Kind != Line || b.Spans[0].Style == Title {
+		return b.Text
+	}
+	var quoted []string
+	for _, span := range b.Spans {
+		if span.Style == Literal {
+			quoted = append(quoted, span.Text)
+		}
+	}
+	return strings.Join(quoted, " ")
 }
 
 func (d Doc) entry() Entry {
