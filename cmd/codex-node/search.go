@@ -130,6 +130,9 @@ func searchThreads(cmd *cobra.Command, named *instance.Named, query search.Query
 		query.Progress = line.show
 	}
 	page, err := home.Search(cmd.Context(), query)
+	if cmd.Context().Err() != nil {
+		return page, errors.New("interrupted; the next search goes on with what has been indexed")
+	}
 	if err != nil {
 		return page, printableError(err)
 	}
@@ -147,7 +150,7 @@ func (p *progressLine) show(done, total int) {
 	if time.Since(p.shownAt) < progressInterval {
 		return
 	}
-	line := fmt.Sprintf("Indexing threads: %d of %d", done, total)
+	line := console.Pad(fmt.Sprintf("Reading threads: %d of %d", done, total), p.length)
 	fmt.Fprint(p.out, "\r", line)
 	p.shownAt, p.length = time.Now(), len(line)
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -60,7 +59,13 @@ func (e *entry) bestRank(m matcher) rank {
 }
 
 // rankThreads reads candidates until the best n results are certain.
-func (s *Searcher) rankThreads(ctx context.Context, candidates []*candidate, n int) Answer {
+func (s *Searcher) rankThreads(ctx context.Context, candidates []*candidate, n int, report func(done, total int)) Answer {
+	read := progress{report: report}
+	for _, c := range candidates {
+		if c.runs == nil {
+			read.total++
+		}
+	}
 	var mu sync.Mutex
 	var answer Answer
 	canPlace := func(c *candidate) bool {
@@ -69,6 +74,9 @@ func (s *Searcher) rankThreads(ctx context.Context, candidates []*candidate, n i
 		return len(answer.Results) < n || compareResults(Result{Thread: c.thread, rank: c.best}, answer.Results[n-1]) < 0
 	}
 	inParallel(workers(), candidates, func(c *candidate) {
+		if c.runs == nil {
+			defer read.step()
+		}
 		if !canPlace(c) {
 			return
 		}
@@ -216,28 +224,4 @@ func (s *Searcher) readItems(ctx context.Context, files []string, contents [][]r
 		}
 	}
 	return nil
-}
-
-// inParallel calls work for each job, starting them in order. If work panics, so does the
-// caller, for whom that fails one request and not the process.
-func inParallel[T any](workers int, jobs []T, work func(T)) {
-	var next atomic.Int64
-	var panicked atomic.Pointer[any]
-	var running sync.WaitGroup
-	for range min(workers, len(jobs)) {
-		running.Go(func() {
-			defer func() {
-				if cause := recover(); cause != nil {
-					panicked.Store(&cause)
-				}
-			}()
-			for i := next.Add(1) - 1; i < int64(len(jobs)); i = next.Add(1) - 1 {
-				work(jobs[i])
-			}
-		})
-	}
-	running.Wait()
-	if cause := panicked.Load(); cause != nil {
-		panic(*cause)
-	}
 }

@@ -120,7 +120,7 @@ func (s *Searcher) survey(ctx context.Context, x *index) ([]*entry, error) {
 	var all []*entry
 	var failure error
 	sent := 0
-	for thread, err := range s.list.All(ctx, threads.Query{UncheckedOrigin: true}) {
+	for thread, err := range s.list.All(ctx, threads.Query{UncheckedOrigin: true, Whole: true}) {
 		if err != nil {
 			failure = err
 			break

@@ -228,7 +228,8 @@ func TestReadOnlySearchMakesNoCache(t *testing.T) {
 
 func TestSearchersShareAnIndexWhileTheHomeChanges(t *testing.T) {
 	home, cache := storetest.New(t), t.TempDir()
-	turns := append(longTurns()[:8], storetest.Turn{Reply: "a zebra"})
+	turns := longTurns()[:8]
+	turns[7].Reply += " a zebra"
 	moving, growing := home.Add(storetest.Thread{Turns: turns}), home.Add(storetest.Thread{Turns: turns, Legacy: true})
 	ctx, stop := context.WithCancel(t.Context())
 	var searchers sync.WaitGroup

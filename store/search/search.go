@@ -78,8 +78,8 @@ type Query struct {
 	Limit, Skip int
 	// Budget, if set, is how long the search may take. It then answers with what it has.
 	Budget time.Duration
-	// Progress, if set, is told how many threads have been indexed, of how many that
-	// need it. The calls do not overlap.
+	// Progress, if set, is told how many threads have been read in full, of how many that
+	// the index lacks. The calls do not overlap.
 	Progress func(done, total int)
 }
 
@@ -132,7 +132,7 @@ func (s *Searcher) Search(ctx context.Context, query Query) (Answer, error) {
 	}
 	// One result more than is wanted tells whether there are more.
 	needed := min(query.Skip, len(wanted)) + min(query.Limit, len(wanted)) + 1
-	answer := s.rankThreads(reading, candidates(wanted, terms, query.MatchPlace), needed)
+	answer := s.rankThreads(reading, candidates(wanted, terms, query.MatchPlace), needed, query.Progress)
 	if !s.readOnly {
 		x.discardDamaged()
 	}

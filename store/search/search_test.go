@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -234,6 +235,37 @@ func TestRecordedHomes(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestProgressCountsWhatTheIndexLacks(t *testing.T) {
+	home, indexed := newSearcher(t)
+	home.AddMany(3, nil)
+	for i, s := range []*Searcher{open(t, home.Dir, Cache{}), indexed, indexed} {
+		var got [][2]int
+		_, err := s.Search(t.Context(), Query{Terms: []string{"zebra"}, Limit: 1, Progress: func(done, total int) {
+			got = append(got, [2]int{done, total})
+		}})
+		want := [][2]int{{1, 3}, {2, 3}, {3, 3}}
+		if i == 2 {
+			want = nil
+		}
+		if err != nil || !slices.Equal(got, want) {
+			t.Errorf("search %d reports %v: %v", i, got, err)
+		}
+	}
+}
+
+// A service's list leaves a long search for rollouts without a row to the background.
+func TestServiceSearchesAllThreadsWithoutARow(t *testing.T) {
+	home := storetest.New(t)
+	s := open(t, home.Dir, Cache{})
+	ctx, stop := context.WithCancel(t.Context())
+	var service sync.WaitGroup
+	defer service.Wait()
+	defer stop()
+	service.Go(func() { s.list.Run(ctx) })
+	ids := home.AddMany(500, func(int) storetest.Thread { return storetest.Thread{NoRow: true} })
+	wantFound(t, s, "000001:", ids[0])
 }
 
 func TestIncompleteAnswersSaySo(t *testing.T) {

@@ -36,7 +36,10 @@ func passageOf(content jsontext.Value) passage {
 	case "enteredReviewMode", "exitedReviewMode":
 		t.addValue(item.Get("review"))
 	case "functionCallOutput":
-		if message, isMessage := words.Delegation(item.Get("output").Text()); isMessage {
+		var output texts
+		output.addFields(item.Get("output"), "text")
+		if message, isMessage := words.Delegation(strings.Join(output, "\n")); isMessage {
+			p.kind = "userMessage" // as the transcript shows it
 			t.add(message.String())
 		}
 	case "goal":

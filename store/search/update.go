@@ -64,8 +64,7 @@ type updater struct {
 // indexAll returns the fault that stopped the writing, if any. A thread that cannot be read
 // is passed over: the search meets it again, and counts it.
 func (u *updater) indexAll(ctx context.Context, stale []*entry) error {
-	var reporting sync.Mutex
-	done := 0
+	indexed := progress{report: u.progress, total: len(stale)}
 	inParallel(u.workers, stale, func(e *entry) {
 		if ctx.Err() != nil || u.writer.failure() != nil {
 			return
@@ -73,12 +72,7 @@ func (u *updater) indexAll(ctx context.Context, stale []*entry) error {
 		if err := u.indexThread(ctx, e); err != nil {
 			u.home.Log.Debug("a thread is not indexed", "thread", e.thread.ID, "error", err)
 		}
-		if u.progress != nil {
-			reporting.Lock()
-			defer reporting.Unlock()
-			done++
-			u.progress(done, len(stale))
-		}
+		indexed.step()
 	})
 	return u.writer.flush()
 }

@@ -51,6 +51,9 @@ type Query struct {
 	// UncheckedOrigin lets through threads that [List.IsOpenClaws] may yet hide. It is for
 	// a caller who shows few of many, since in an older home each check opens a rollout.
 	UncheckedOrigin bool
+	// Whole waits for every thread without a row, where a service's list would start with
+	// those found so far.
+	Whole bool
 	// Expected is how many threads the caller is likely to take, if it knows.
 	Expected int
 }
@@ -70,7 +73,11 @@ func (l *List) each(ctx context.Context, query Query, yield func(*Thread) bool) 
 		return err
 	}
 	laterPage := query.After.ID != ""
-	v.rowless, err = l.rowless.forList(ctx, v, laterPage)
+	if query.Whole {
+		v.rowless, err = l.rowless.scan(ctx, v, noBudget)
+	} else {
+		v.rowless, err = l.rowless.forList(ctx, v, laterPage)
+	}
 	if err != nil {
 		return err
 	}

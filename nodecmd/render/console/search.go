@@ -15,18 +15,17 @@ import (
 
 // matchLabels say whose words an excerpt is, in at most labelColumns.
 var matchLabels = map[string]string{
-	"userMessage":        "you",
-	"functionCallOutput": "you",
-	"agentMessage":       "codex",
-	"commandExecution":   "ran",
-	"script":             "ran",
-	"fileChange":         "edit",
-	"question":           "asked",
-	"enteredReviewMode":  "review",
-	"exitedReviewMode":   "review",
-	"plan":               "plan",
-	"goal":               "goal",
-	search.BranchMatch:   "branch",
+	"userMessage":       "you",
+	"agentMessage":      "codex",
+	"commandExecution":  "ran",
+	"script":            "ran",
+	"fileChange":        "edit",
+	"question":          "asked",
+	"enteredReviewMode": "review",
+	"exitedReviewMode":  "review",
+	"plan":              "plan",
+	"goal":              "goal",
+	search.BranchMatch:  "branch",
 }
 
 const labelColumns = len("branch")
