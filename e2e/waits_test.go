@@ -319,3 +319,20 @@ func TestAKilledTurnIsIdleInALongLivedServer(t *testing.T) {
 	check(t, os.Chtimes(filepath.Join(d.home.Dir, "thread-writer-locks", thread+".lock"), later, later))
 	d.waitListed(thread, activity.Active, wait{})
 }
+
+func TestAKilledTurnIsIdleInTheDaemon(t *testing.T) {
+	t.Parallel()
+	d := localDesk(t, codex.Options{Daemon: true})
+	first := d.codexAtDesk()
+	check(t, first.Submit(d.ctx, "first"))
+	d.see(first, codex.Reply("first"))
+	killed := must(d.home.AppServer(d.ctx))(t)
+	thread := must(killed.StartThread(codex.Params{"cwd": d.home.Project}))(t)
+	check(t, killed.BeginTurn(thread, "[hold] killed"))
+	d.waitListed(thread, activity.Active, wait{})
+	proc.Entry{Pid: killed.Pid()}.Kill()
+	check(t, killed.Close())
+
+	d.see(d.codexAtDesk("resume", thread), "[hold] killed")
+	d.waitListed(thread, activity.Idle, wait{})
+}

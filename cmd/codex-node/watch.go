@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"codex-node/agent/control"
@@ -49,17 +51,22 @@ func printEvents(ctx context.Context, out *console.Console, tracker *activity.Tr
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	tracker.Watch(ctx, func(event activity.Event) {
-		if asJSON {
-			out.Print(string(event.Line()))
-		} else {
-			out.PrintEvent(event)
+		if err == nil {
+			err = printEvent(out, event, asJSON)
 		}
-		err = out.Flush()
 		if err != nil {
 			cancel()
 		}
 	})
 	return err
+}
+
+func printEvent(out *console.Console, event activity.Event, asJSON bool) error {
+	if asJSON {
+		return errors.Join(out.PrintJSONLine(jsontext.Value(event.Line())), out.Flush())
+	}
+	out.PrintEvent(event)
+	return out.Flush()
 }
 
 // learnWaits lets a verb ask what the files cannot tell: a running node, and Codex's

@@ -370,3 +370,46 @@ func TestWhoseAnUnfinishedTurnIs(t *testing.T) {
 		})
 	}
 }
+
+func TestAWaitIsToldOnceAcrossALostConnection(t *testing.T) {
+	home := storetest.New(t)
+	thread, _ := addRunning(home, storetest.Thread{})
+	addCall(t, thread, "c", "exec_command", command)
+	d := daemontest.Start(t, home.Dir)
+	d.Set(thread.ID, daemontest.WaitingOnApproval)
+	f := newFixture(t, home.Dir)
+	f.useDaemon()
+	f.recheck = 10 * time.Millisecond
+	e := f.startWatch()
+	e.want(thread.ID, Waiting)
+
+	d.Stop()
+	f.awaitWait(thread.ID, "")
+	d = daemontest.StartUnused(t, home.Dir)
+	d.Set(thread.ID, daemontest.WaitingOnApproval)
+	d.AllowClients()
+	d.LogRequest("codex-tui", os.Getpid(), time.Now().Add(time.Second))
+	f.awaitWait(thread.ID, Approval)
+	home.FinishTurn(thread.ID)
+	e.want(thread.ID, Resumed, Finished)
+}
+
+func TestWhatAScriptAsksComesFromTheDaemon(t *testing.T) {
+	home := storetest.New(t)
+	thread, _ := addRunning(home, storetest.Thread{})
+	appendRecord(t, thread.Path, `{"type":"custom_tool_call","call_id":"c","name":"exec","input":"await deploy()"}`)
+	d := daemontest.Start(t, home.Dir)
+	ask := func(command string) {
+		d.Request(thread.ID, daemontest.WaitingOnApproval, "item/commandExecution/requestApproval", fmt.Sprintf(`"itemId":"exec-1","command":%q`, command))
+	}
+	ask("make one")
+	f := newFixture(t, home.Dir)
+	f.useDaemon()
+	e := f.startWatch()
+	first := e.want(thread.ID, Waiting)
+	d.Set(thread.ID, daemontest.Active)
+	ask("make two")
+	if second := e.want(thread.ID, Resumed, Waiting); first.Text != "make one" || second.Text != "make two" {
+		t.Errorf("got %q, then %q", first.Text, second.Text)
+	}
+}

@@ -2,8 +2,9 @@ package render
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"codex-node/nodecmd/activity"
@@ -16,7 +17,7 @@ import (
 // ProgressID is the id of the item that Progress returns.
 const ProgressID = "progress"
 
-// maxShownCalls is how many calls, requests or questions one item shows, so that it stays
+// maxShownCalls is how many calls or requests one item shows, so that it stays
 // within what the Control UI reads as Markdown.
 const maxShownCalls = 4
 
@@ -118,7 +119,7 @@ func (d *Doc) openCall(call rollout.OpenCall, calls int) {
 	case item.Get("type").Is("commandExecution"):
 		d.code("sh", said.Command(field(item, "command")), share)
 	case item.Get("type").Is("fileChange"):
-		d.proposedChanges(item, share)
+		fileChange(d, item)
 	default:
 		d.line(labelled("Tool", toolOf(item, call)))
 		d.code("", textOf(call.Arguments), share)
@@ -130,20 +131,6 @@ func toolOf(item rawjson.Object, call rollout.OpenCall) string {
 		return server + "." + field(item, "tool")
 	}
 	return cmp.Or(call.Name, "unknown")
-}
-
-func (d *Doc) proposedChanges(item rawjson.Object, share limit) {
-	var changes []change
-	for entry := range listOf(item.Get("changes")) {
-		changes = append(changes, parseChange(d.folder, entry))
-	}
-	for _, c := range changes {
-		heading := phrase(title(c.verb(false)), literal(c.path))
-		d.line(slices.Concat(heading, labelled("to", c.movedTo)), countSpans(c.lineCounts()))
-		if each := share.bytes / len(changes); each >= minDiffBytes {
-			d.code("diff", c.diff, limit{bytes: each, lines: share.lines})
-		}
-	}
 }
 
 func parseQuestions(arguments rawjson.Value) (queries []daemon.Query) {
@@ -158,23 +145,21 @@ func parseQuestions(arguments rawjson.Value) (queries []daemon.Query) {
 }
 
 func (d *Doc) questions(queries []daemon.Query) {
+	var lines []string
 	for _, query := range queries {
-		d.line(phrase(literal(query.Text)))
-		for i, option := range query.Options {
-			d.line(phrase(words(fmt.Sprintf("(%d)", i+1)), literal(option.Label)), phrase(literal(option.Description)))
+		lines = append(lines, query.Text)
+		for _, option := range query.Options {
+			lines = append(lines, strings.TrimSuffix("- "+option.Label+": "+option.Description, ": "))
 		}
+		lines = append(lines, "")
 	}
+	d.code("", strings.Join(lines, "\n"), outputLimit)
 }
 
 func firstCalls[T any](all []T) []T { return all[:min(len(all), maxShownCalls)] }
 
+// elapsed is never negative, although the clock may have been set back.
 func elapsed(since, now time.Time) string {
-	seconds := int64(max(0, now.Sub(since)).Seconds())
-	switch {
-	case seconds < 60:
-		return fmt.Sprintf("%d s", seconds)
-	case seconds < 3600:
-		return fmt.Sprintf("%d min %d s", seconds/60, seconds%60)
-	}
-	return fmt.Sprintf("%d h %d min", seconds/3600, seconds/60%60)
+	ms := strconv.FormatInt(max(0, now.Sub(since).Milliseconds()), 10)
+	return duration(rawjson.Object{{Name: []byte("durationMs"), Value: rawjson.Value(ms)}})[0].Text
 }
