@@ -76,6 +76,9 @@ type Tracker struct {
 	subAgents  map[string]string       // the parent of each file's thread, or "", by file
 	lastSearch writerSearch
 	reports
+	listeners map[signal]bool // of the reports
+	// notDaemons holds processes that were found not to be the daemon.
+	notDaemons []int
 }
 
 // NewTracker does not read anything yet.
@@ -156,7 +159,7 @@ func (s *Snapshot) State(ctx context.Context, thread *threads.Thread) State {
 		state.StartedAt, state.Running = tail.StartedAt, tail.Running()
 		turns = slices.Insert(turns, 0, runningTurn{threadID: thread.ID, tail: tail})
 	}
-	state.Wait = s.tracker.findWait(thread.ID, turns)
+	state.Wait = s.tracker.currentReports().findWait(thread.ID, turns)
 	state.WaitsKnown = s.tracker.seesWaits(thread.ID)
 	if state.Wait != nil {
 		state.Status, state.Failed = Active, false

@@ -125,7 +125,7 @@ func (f *follower) checkHolder(ctx context.Context, now *Snapshot) {
 }
 
 // updateWait queues the beginning or the end of a wait. all holds every running turn.
-func (f *follower) updateWait(ctx context.Context, all []runningTurn) {
+func (f *follower) updateWait(ctx context.Context, reported reports, all []runningTurn) {
 	if len(f.ancestors) > 0 {
 		return
 	}
@@ -140,7 +140,7 @@ func (f *follower) updateWait(ctx context.Context, all []runningTurn) {
 	if len(turns) == 0 && f.wait == nil {
 		return
 	}
-	wait := f.tracker.findWait(f.threadID, turns)
+	wait := reported.findWait(f.threadID, turns)
 	switch {
 	case wait != nil && f.wait != nil && f.wait.isSameAs(wait):
 		if wait.inDaemon {
@@ -153,7 +153,7 @@ func (f *follower) updateWait(ctx context.Context, all []runningTurn) {
 		}
 		f.wait, f.resumeAt = wait, time.Time{}
 		f.add(f.tracker.waitEvent(ctx, wait))
-	case f.wait == nil, f.tracker.lostSightOf(f.wait, turns):
+	case f.wait == nil, reported.lostSightOf(f.wait, turns):
 		f.resumeAt = time.Time{}
 	case f.resumeAt.IsZero():
 		f.resumeAt = time.Now().Add(resumeDelay)
@@ -178,11 +178,8 @@ func (w *Wait) isSameAs(later *Wait) bool {
 
 // lostSightOf reports whether a wait is out of sight only because the connection to the
 // daemon has ended. Its turn has not resumed for all we know.
-func (t *Tracker) lostSightOf(wait *Wait, turns []runningTurn) bool {
-	t.mu.Lock()
-	connected := t.inDaemon != nil
-	t.mu.Unlock()
-	if connected || !wait.inDaemon || len(wait.Calls) == 0 {
+func (r reports) lostSightOf(wait *Wait, turns []runningTurn) bool {
+	if r.inDaemon != nil || !wait.inDaemon || len(wait.Calls) == 0 {
 		return false
 	}
 	wait.requests = nil // the next connection has its own

@@ -19,9 +19,14 @@ type reports struct {
 	// inDaemon is nil without a connection.
 	inDaemon    map[string]daemonReport
 	inTerminals map[string]terminalReport
-	// notDaemons holds processes that were found not to be the daemon.
-	notDaemons []int
-	listeners  map[signal]bool
+	// count grows with each report.
+	count int
+}
+
+func (t *Tracker) currentReports() reports {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.reports
 }
 
 type daemonReport struct {
@@ -96,6 +101,7 @@ func (t *Tracker) report(change func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	change()
+	t.count++
 	for listener := range t.listeners {
 		listener.raise()
 	}

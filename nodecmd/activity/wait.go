@@ -55,10 +55,8 @@ type requests struct {
 
 // findWait returns the first wait in a listed thread's own turn and those of its
 // sub-agents, or nil. The daemon knows best, then a terminal, then the rollout.
-func (t *Tracker) findWait(threadID string, turns []runningTurn) *Wait {
-	t.mu.Lock()
-	inDaemon, inTerminal := t.inDaemon, t.inTerminals[threadID]
-	t.mu.Unlock()
+func (r reports) findWait(threadID string, turns []runningTurn) *Wait {
+	inDaemon, inTerminal := r.inDaemon, r.inTerminals[threadID]
 	for _, turn := range turns {
 		reported := inDaemon[turn.threadID]
 		if !reported.Waits() {

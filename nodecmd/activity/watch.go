@@ -17,9 +17,6 @@ import (
 const (
 	// idleRechecks is how many times longer the check of everything waits while no turn runs.
 	idleRechecks = 7
-	// passInterval is the least time between two readings of the rollouts that changed, so
-	// that turns which write all the time cost little.
-	passInterval = 40 * time.Millisecond
 	// rowDelay is how long after the time that it puts in a thread's row Codex may write it.
 	rowDelay = 5 * time.Second
 	// recentThreads is how many threads at the top of the list a check expects to look at.
@@ -39,7 +36,6 @@ func (t *Tracker) Watch(ctx context.Context, tell func(Event)) {
 	defer s.setWatches(nil)
 	s.findWriters(ctx)
 	for ctx.Err() == nil {
-		passedAt := time.Now()
 		for _, event := range s.pass(ctx) {
 			tell(event)
 		}
@@ -47,7 +43,6 @@ func (t *Tracker) Watch(ctx context.Context, tell func(Event)) {
 		case <-ctx.Done():
 		case <-time.After(time.Until(s.nextPass())):
 		case <-s.wake:
-			time.Sleep(time.Until(passedAt.Add(passInterval)))
 		}
 	}
 }
@@ -62,8 +57,10 @@ type stream struct {
 	// locked holds the ids on the lock files that the last check found.
 	locked  map[string]bool
 	watches map[string]func() // how to stop each, by path
-	// checkAt is when to check everything next, and listedUpTo when the list was last read.
-	checkAt, listedUpTo time.Time
+	// checkAt is when to check everything next. The list, which is dear, is read no
+	// sooner than listAt, and was last read at listedUpTo.
+	checkAt, listAt, listedUpTo time.Time
+	reportCount                 int
 
 	mu      sync.Mutex
 	changed map[string]bool // paths
@@ -87,6 +84,11 @@ func (s *stream) takeChanges() map[string]bool {
 // pass returns what has happened since the last.
 func (s *stream) pass(ctx context.Context) (events []Event) {
 	check := !time.Now().Before(s.checkAt)
+	// A call is recorded before its wait is reported, though we may hear of it later. So
+	// the reports are taken first, and new ones have every running turn read again.
+	reported := s.tracker.currentReports()
+	reread := check || reported.count != s.reportCount
+	s.reportCount = reported.count
 	for path := range s.takeChanges() {
 		if id, ok := live.LockedThread(path); ok {
 			s.followThread(ctx, id) // it may have come and gone already
@@ -94,7 +96,7 @@ func (s *stream) pass(ctx context.Context) (events []Event) {
 		} else if _, _, isRollout := store.ParseRolloutName(filepath.ToSlash(path)); isRollout {
 			s.follow(s.fileOf(path))
 		} else if s.awaits(path) {
-			check = true
+			check, s.listAt = true, time.Time{} // what happened in it before the watch is in the list
 		}
 	}
 	if check {
@@ -102,7 +104,7 @@ func (s *stream) pass(ctx context.Context) (events []Event) {
 	}
 
 	for _, f := range s.followers {
-		if check && f.running {
+		if reread && f.running {
 			f.stale = true
 		}
 		if f.stale {
@@ -117,7 +119,7 @@ func (s *stream) pass(ctx context.Context) (events []Event) {
 	turns := s.runningTurns(ctx, now)
 	s.tracker.openLinks(turns)
 	for _, f := range s.followers {
-		f.updateWait(ctx, turns)
+		f.updateWait(ctx, reported, turns)
 		events = append(events, f.flush(ctx)...)
 	}
 	sortEvents(events)
@@ -202,7 +204,10 @@ func (s *stream) findThreads(ctx context.Context) {
 		s.locked[id] = true
 		s.followThread(ctx, id)
 	}
-	s.followRecent(ctx)
+	if !time.Now().Before(s.listAt) {
+		s.listAt = time.Now().Add((idleRechecks - 1) * s.tracker.recheck) // before the next idle check
+		s.followRecent(ctx)
+	}
 	for file, f := range s.followers {
 		if s.locked[f.threadID] || f.running || f.stale {
 			wanted[home.Path(file)] = true

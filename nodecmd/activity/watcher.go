@@ -3,8 +3,15 @@ package activity
 import (
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/fsnotify/fsnotify"
+)
+
+const (
+	// batchSpan is how long file events are gathered, and batchInterval the pause before the next are.
+	batchSpan     = 2 * time.Millisecond
+	batchInterval = 70 * time.Millisecond
 )
 
 // watcher shares one fsnotify watcher among those who wait, since Linux allows a user
@@ -99,26 +106,48 @@ func (w *watcher) removeListener(path string, l *listener) (onPath, paths int) {
 	return len(w.listeners[path]), len(w.listeners)
 }
 
-// deliver passes events on until notify is closed.
+// deliver passes events on until notify is closed. It takes them in batches and leaves
+// the next in the system's queue meanwhile, since waking for each write of a running turn
+// would cost more than all that is done about it. After a quiet time there is no delay.
 func (w *watcher) deliver(notify *fsnotify.Watcher) {
+	for {
+		paths, open := nextBatch(notify)
+		if !open {
+			return
+		}
+		w.tell(paths)
+		time.Sleep(batchInterval)
+	}
+}
+
+func nextBatch(notify *fsnotify.Watcher) (paths map[string]bool, open bool) {
+	paths = map[string]bool{}
+	var complete <-chan time.Time
 	for {
 		select {
 		case event, open := <-notify.Events:
 			if !open {
-				return
+				return nil, false
 			}
-			w.tell(event.Name)
+			paths[event.Name] = true
+			if complete == nil {
+				complete = time.After(batchSpan)
+			}
 		case <-notify.Errors: // events were lost, which the waiters' slow check makes up for
+		case <-complete:
+			return paths, true
 		}
 	}
 }
 
-func (w *watcher) tell(path string) {
+func (w *watcher) tell(paths map[string]bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, watched := range []string{path, filepath.Dir(path)} {
-		for l := range w.listeners[watched] {
-			(*l)(path)
+	for path := range paths {
+		for _, watched := range []string{path, filepath.Dir(path)} {
+			for l := range w.listeners[watched] {
+				(*l)(path)
+			}
 		}
 	}
 }
