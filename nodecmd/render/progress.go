@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -160,6 +159,5 @@ func firstCalls[T any](all []T) []T { return all[:min(len(all), maxShownCalls)] 
 
 // elapsed is never negative, although the clock may have been set back.
 func elapsed(since, now time.Time) string {
-	ms := strconv.FormatInt(max(0, now.Sub(since).Milliseconds()), 10)
-	return duration(rawjson.Object{{Name: []byte("durationMs"), Value: rawjson.Value(ms)}})[0].Text
+	return max(0, now.Sub(since)).Truncate(time.Second).String()
 }

@@ -13,15 +13,15 @@ import (
 func TestProgressSaysWhatIsHappeningAndAsOfWhen(t *testing.T) {
 	now := time.Date(2027, 1, 4, 18, 20, 7, 0, time.UTC)
 	since := now.Add(-90 * time.Second)
-	command := rollout.OpenCall{ID: "c", At: now.Add(-5 * time.Second), Item: rawjson.Value(`{"type":"commandExecution","command":"make"}`)}
+	command := rollout.OpenCall{ID: "c", At: now.Add(5 * time.Second), Item: rawjson.Value(`{"type":"commandExecution","command":"make"}`)}
 	question := rollout.OpenCall{Name: "request_user_input", Arguments: rawjson.Value(
 		`{"questions":[{"question":"Use [this](x)?\u001b[2J","options":[{"label":"Yes","description":"Do"},{"label":"No"}]}]}`)}
 	request := daemon.Request{
 		Kind: daemon.Command, ItemID: "c", Command: "make deploy", Cwd: "/srv", Reason: "**Trust** me", Choices: []string{"yes", "no"},
 	}
-	const asOf = " for 1 min 30 s · as of 18:20:07 UTC\n\n"
+	const asOf = " for 1m30s · as of 18:20:07 UTC\n\n"
 	for want, state := range map[string]activity.State{
-		"**Working**" + asOf + "Started 5.0 s ago and not finished:\n\n```sh\nmake\n```": {
+		"**Working**" + asOf + "Started 0s ago and not finished:\n\n```sh\nmake\n```": {
 			StartedAt: since, Running: []rollout.OpenCall{command}, WaitsKnown: true,
 		},
 		"**⚠ Waiting for your approval**" + asOf + "```sh\nmake deploy\n```\n\nIn `\"/srv\"`\n\nReason: `**Trust** me`\n\n" +
