@@ -3,7 +3,7 @@ package render
 import (
 	"cmp"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 
 	"codex-node/nodecmd/activity"
@@ -143,16 +143,14 @@ func parseQuestions(arguments rawjson.Value) (queries []daemon.Query) {
 	return queries
 }
 
+// questions adds lines and not a block of code, which a phone would not wrap.
 func (d *Doc) questions(queries []daemon.Query) {
-	var lines []string
-	for _, query := range queries {
-		lines = append(lines, query.Text)
-		for _, option := range query.Options {
-			lines = append(lines, strings.TrimSuffix("- "+option.Label+": "+option.Description, ": "))
+	for _, query := range queries[:min(len(queries), maxListed)] {
+		d.line(phrase(literal(query.Text)))
+		for i, option := range query.Options[:min(len(query.Options), maxListed)] {
+			d.line(phrase(words("("+strconv.Itoa(i+1)+")"), literal(option.Label)), phrase(literal(option.Description)))
 		}
-		lines = append(lines, "")
 	}
-	d.code("", strings.Join(lines, "\n"), outputLimit)
 }
 
 func firstCalls[T any](all []T) []T { return all[:min(len(all), maxShownCalls)] }

@@ -29,7 +29,7 @@ func TestProgressSaysWhatIsHappeningAndAsOfWhen(t *testing.T) {
 			Wait:       &activity.Wait{On: activity.Approval, Since: since, Calls: []rollout.OpenCall{command}, Requests: []daemon.Request{request}},
 			WaitsKnown: true,
 		},
-		"**⚠ Waiting for your answer**" + asOf + "```text\nUse [this](x)?\n- Yes: Do\n- No\n```\n\n“Open in terminal” lets you answer it, " +
+		"**⚠ Waiting for your answer**" + asOf + "`Use [this](x)?`\n\n(1) `Yes` · `Do`\n\n(2) `No`\n\n“Open in terminal” lets you answer it, " +
 			"unless the thread is open in a window that does not use Codex's daemon: then answer it there.": {
 			Wait: &activity.Wait{On: activity.Question, Since: since, Calls: []rollout.OpenCall{question}},
 		},
