@@ -21,6 +21,9 @@ const (
 	// minItemBytes is the least that an item is cut to. If a turn has too many
 	// even for that, the middle ones are left to the transcript.
 	minItemBytes = 1 << 10
+	// maxRecordCopies is how many times an item's records repeat its text at most, as
+	// those of a command do its output.
+	maxRecordCopies = 4
 	// turnOverhead is more bytes than the names and numbers of a turn take.
 	turnOverhead = 512
 )
@@ -165,7 +168,16 @@ func (t *listedTurn) addItem(item jsontext.Value) {
 
 // addWhole adds the items as they are, and stops once the turn is over space bytes.
 func (t *listedTurn) addWhole(ctx context.Context, h *history.History, items []rollout.Item, space int) (fits bool, err error) {
+	var unread int64
 	for _, item := range items {
+		unread += item.Size()
+	}
+	for _, item := range items {
+		// Reading large items only to find that they do not fit would hold several at once.
+		if int64(t.size)+unread/maxRecordCopies > int64(space) {
+			return false, nil
+		}
+		unread -= item.Size()
 		content, err := h.ReadItem(ctx, item)
 		if err != nil {
 			return false, err
@@ -179,7 +191,8 @@ func (t *listedTurn) addWhole(ctx context.Context, h *history.History, items []r
 }
 
 // addShortened cuts the largest items to one size, the largest that lets the turn
-// fit in space bytes. It reads each item twice, so as never to hold them all whole.
+// fit in space bytes. It reads each item twice, so as never to hold them all whole,
+// and only the beginning of one that has many megabytes.
 func (t *listedTurn) addShortened(ctx context.Context, h *history.History, items []rollout.Item, space int) error {
 	space -= t.size + escapedTextSize(t.ID) + minItemBytes // the last two are for gapItem
 	gapAt, total := -1, len(items)
@@ -189,7 +202,7 @@ func (t *listedTurn) addShortened(ctx context.Context, h *history.History, items
 	}
 	sizes := make([]int, len(items))
 	for i, item := range items {
-		content, err := h.ReadItem(ctx, item)
+		content, err := h.ReadItem(ctx, item.Brief())
 		if err != nil {
 			return err
 		}
@@ -200,7 +213,7 @@ func (t *listedTurn) addShortened(ctx context.Context, h *history.History, items
 		if i == gapAt {
 			t.addItem(gapItem(t.ID, total-len(items)))
 		}
-		content, err := h.ReadItem(ctx, item)
+		content, err := h.ReadItem(ctx, item.Brief())
 		if err != nil {
 			return err
 		}
