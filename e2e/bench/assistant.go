@@ -27,11 +27,14 @@ func (b *bench) assistant(ctx context.Context, home *large.Home, gateway *opencl
 	ours.name = name
 	announce(title)
 	return ours.pair(ctx, gateway, func(s *sidebar) error {
-		indexed := usageOf(s.process.Pid())
 		cursor, err := s.eventsCursor()
 		if err != nil {
 			return err
 		}
+		if err := settle(s.ctx, s.process); err != nil {
+			return err
+		}
+		indexed := usageOf(s.process.Pid())
 		oldest, long := home.Small[len(home.Small)-1], home.Long[large.Legacy]
 		printHeading(title, "Tool", "Median", "Slowest")
 		for _, call := range []struct {
@@ -65,10 +68,13 @@ func (b *bench) assistant(ctx context.Context, home *large.Home, gateway *opencl
 		printRow("CPU to start and make the search index", seconds(indexed.cpu.Seconds()))
 		printRow("Resident memory then", mebibytes(indexed.resident))
 		printRow("Peak memory, with all the calls above", mebibytes(ownPeak(s.process.Pid())))
-		const afterwork = 2 * remarkGap
 		used, err := cpuDuring(s.ctx, s.process, afterwork, unaskedTime)
+		if err != nil {
+			return err
+		}
 		printRow(workingCPU.name, seconds(used.Seconds()))
-		return err
+		printRow("Resident memory after that", mebibytes(usageOf(s.process.Pid()).resident))
+		return nil
 	})
 }
 

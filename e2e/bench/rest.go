@@ -12,6 +12,8 @@ import (
 const (
 	idleTime  = 65 * time.Second
 	roundTrip = 40 * time.Millisecond
+	// afterwork is the time for what the last requests left to do, which is not idling.
+	afterwork = 5 * time.Second
 
 	// How often each request is timed in a round.
 	quickRequests = 200
@@ -164,7 +166,6 @@ func (s *session) measurePages(thread large.Long, first, later *measure) error {
 }
 
 func (s *session) measureIdle(cpu *measure, span time.Duration) error {
-	const afterwork = 5 * time.Second // what the last requests left to do is not idling
 	used, err := cpuDuring(s.ctx, s.process, afterwork, span)
 	s.samples.add(cpu, used.Seconds())
 	return err

@@ -19,6 +19,9 @@ const (
 	// probeGap is the pause between the requests that go on beside a case's work.
 	probeGap = 20 * time.Millisecond
 
+	// polls is how often the first page is asked for again after that work.
+	polls = 5
+
 	busyTerminals = 24
 	// floodRequests is more than the node admits at once. The flood is called off
 	// after floodPages answers, since all of them would be gigabytes.
@@ -39,6 +42,8 @@ type strain struct {
 
 var strains = []strain{
 	{"100,000 threads, 95% hidden", large.Crowded, "", "search, list all", walkAndSearch},
+	{"50,000 rollouts without rows", large.Rowless, "", "search, list all", walkAndSearch},
+	{"10,000 threads, half with no preview", large.BlankPreviews, "", "search, list all", walkAndSearch},
 	{"500 titles of a million characters", large.LongTitles, "", "search, list all", walkAndSearch},
 	{"Legacy rollout of 4 GiB", large.Huge, large.Legacy, "20 more pages", readOn},
 	{"Legacy rollout of 4 GiB, compressed", large.Huge, large.Compressed, "20 more pages", readOn},
@@ -52,6 +57,7 @@ var strains = []strain{
 
 var (
 	strainedList   = &measure{name: "First list page", format: seconds}
+	strainedPoll   = &measure{name: "A later poll", format: seconds}
 	strainedRead   = &measure{name: "First transcript page", format: seconds}
 	strainedWork   = &measure{name: "Then", format: seconds}
 	strainedOthers = &measure{name: "Slowest other request", format: seconds}
@@ -64,8 +70,8 @@ var (
 func (b *bench) tenfold(ctx context.Context, _ *large.Home) error {
 	gateway := gatewaytest.New(gatewaytest.Options{})
 	defer gateway.Close()
-	printHeading(fmt.Sprintf("Ten times the size (goals: first pages under %v, memory under %d MiB)", firstPageLimit, memoryLimit),
-		"Case", strainedList.name, strainedRead.name, strainedWork.name, strainedOthers.name, strainedMemory.name)
+	printHeading("Ten times the size",
+		"Case", strainedList.name, strainedPoll.name, strainedRead.name, strainedWork.name, strainedOthers.name, strainedMemory.name)
 	var cancelRows [][]string
 	for _, strain := range strains {
 		if !strings.Contains(strain.name, b.cases) {
@@ -82,7 +88,8 @@ func (b *bench) tenfold(ctx context.Context, _ *large.Home) error {
 			return m.format(figures.median(m))
 		}
 		printRow(
-			strain.name, cell(strainedList, firstPageLimit.Seconds()), cell(strainedRead, firstPageLimit.Seconds()),
+			strain.name, cell(strainedList, firstPageLimit.Seconds()), cell(strainedPoll, firstPageLimit.Seconds()),
+			cell(strainedRead, firstPageLimit.Seconds()),
 			strain.does+": "+cell(strainedWork, 0), cell(strainedOthers, 0), cell(strainedMemory, memoryLimit),
 		)
 		if len(figures[retriedRead]) > 0 {
@@ -134,8 +141,12 @@ func (t strain) round(s *session) error {
 	}
 	slowest, failed := stop()
 	s.samples.add(strainedOthers, slowest.Seconds())
+	if err := errors.Join(err, failed); err != nil {
+		return err
+	}
+	err = s.samples.repeat(strainedPoll, polls, func(int) (time.Duration, error) { return s.firstPage() })
 	s.samples.add(strainedMemory, ownPeak(s.process.Pid()))
-	return errors.Join(err, failed)
+	return err
 }
 
 func (t strain) firstRead(s *session) (time.Duration, error) {

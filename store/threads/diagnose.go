@@ -37,7 +37,7 @@ func (l *List) Diagnose(ctx context.Context) store.Diagnosis {
 }
 
 func (v *view) count(ctx context.Context, d *store.Diagnosis) (err error) {
-	v.rowless, err = v.list.rowless.scan(ctx, v, noBudget)
+	v.rowless, err = v.list.rowless.scan(ctx, v, scope{budget: noBudget})
 	if err != nil {
 		return err
 	}

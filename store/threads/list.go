@@ -72,12 +72,7 @@ func (l *List) each(ctx context.Context, query Query, yield func(*Thread) bool) 
 	if err != nil {
 		return err
 	}
-	laterPage := query.After.ID != ""
-	if query.Whole {
-		v.rowless, err = l.rowless.scan(ctx, v, noBudget)
-	} else {
-		v.rowless, err = l.rowless.forList(ctx, v, laterPage)
-	}
+	v.rowless, err = l.rowless.forList(ctx, v, query)
 	if err != nil {
 		return err
 	}
@@ -91,10 +86,11 @@ func (l *List) each(ctx context.Context, query Query, yield func(*Thread) bool) 
 	})
 }
 
+func (q *Query) isFiltered() bool { return q.Title != "" || q.Cwd != "" || q.IDPrefix != "" }
+
 // firstBatch is how many rows to ask the database for at first.
 func (q *Query) firstBatch() int {
-	filtered := q.Title != "" || q.Cwd != "" || q.IDPrefix != ""
-	if filtered || q.Expected < 1 {
+	if q.isFiltered() || q.Expected < 1 {
 		return MaxBatch
 	}
 	return min(q.Expected, MaxBatch)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -164,6 +165,34 @@ func TestEveryThreadIsListedOnceThroughRandomChanges(t *testing.T) {
 		rest := all(t, open(t, made.Dir), Query{After: threads[start].Position, Expected: 1 + random.IntN(9)})
 		if !slices.EqualFunc(rest, ids[start+1:], func(t *Thread, id string) bool { return t.ID == id }) {
 			t.Fatalf("round %d: %d threads follow number %d of %d", round, len(rest), start, len(ids))
+		}
+	}
+}
+
+func TestFindingAThreadWithoutARowReadsNoOther(t *testing.T) {
+	home := storetest.New(t)
+	ids := home.AddMany(20, func(int) storetest.Thread { return storetest.Thread{NoRow: true} })
+	list := open(t, home.Dir)
+	thread, err := list.Thread(t.Context(), ids[3])
+	check(t, err)
+	if read := len(list.rowless.found.threads); thread.ID != ids[3] || read != 1 {
+		t.Errorf("found %s by reading %d rollouts, want %s and 1", thread.ID, read, ids[3])
+	}
+	slices.Reverse(ids)
+	wantListed(t, list, ids...)
+}
+
+func TestOnlyTheTopOfTheListDoesWithoutAWholeScan(t *testing.T) {
+	home := storetest.New(t)
+	ids := home.AddMany(listBudget/2, func(int) storetest.Thread { return storetest.Thread{NoRow: true} })
+	for _, query := range []Query{{Title: "task 000001"}, {After: Position{RecencyMs: math.MaxInt64, ID: "any"}}} {
+		list := open(t, home.Dir)
+		list.rowless.running = true // but nothing catches up
+		if top := all(t, list, Query{}); len(top) == len(ids) {
+			t.Fatal("the first list read every rollout")
+		}
+		if found := all(t, list, query); len(found) == 0 || found[len(found)-1].ID != ids[0] {
+			t.Errorf("%+v gave %d threads, and not the oldest", query, len(found))
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -58,7 +59,7 @@ func (l *List) Run(ctx context.Context) {
 	defer r.update(func() { r.running, r.catchingUp = false, false })
 	// Starting now, with no list waiting, makes it likely that the first list is whole.
 	if v, err := l.newView(ctx); err == nil {
-		_, _ = r.forList(ctx, v, false) // a fault will show in the first list
+		_, _ = r.forList(ctx, v, Query{}) // a fault will show in the first list
 	}
 	for {
 		select {
@@ -80,27 +81,31 @@ func (l *List) catchUp(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		_, err = l.rowless.scan(ctx, v, budget)
+		_, err = l.rowless.scan(ctx, v, scope{budget: budget})
 		if !errors.Is(err, errBudgetSpent) {
 			return err
 		}
 	}
 }
 
-// forList returns all the threads without a row where that takes little work, or
-// Run is not there to do it; otherwise those found so far.
-func (r *rowless) forList(ctx context.Context, v *view, laterPage bool) (rowlessThreads, error) {
+// forList returns all the threads without a row. Only for the top of the list, where
+// that takes much work and Run is there to do it, does it return those found so far.
+// A search or a later page would take a thread that is not among them for missing.
+func (r *rowless) forList(ctx context.Context, v *view, query Query) (rowlessThreads, error) {
 	r.mu.Lock()
 	found, running, catchingUp := r.found, r.running, r.catchingUp
 	recent := time.Since(r.scannedAt) < laterPageReuse
 	r.mu.Unlock()
+	laterPage := query.After.ID != ""
 	switch {
-	case catchingUp, laterPage && recent:
+	case laterPage && recent && !catchingUp && !query.Whole:
 		return found, nil
-	case !running:
-		return r.scan(ctx, v, noBudget)
+	case laterPage, query.isFiltered(), query.Whole, !running:
+		return r.scan(ctx, v, scope{budget: noBudget})
+	case catchingUp:
+		return found, nil
 	}
-	found, err := r.scan(ctx, v, listBudget)
+	found, err := r.scan(ctx, v, scope{budget: listBudget})
 	if !errors.Is(err, errBudgetSpent) {
 		return found, err
 	}
@@ -112,16 +117,24 @@ func (r *rowless) forList(ctx context.Context, v *view, laterPage bool) (rowless
 	return found, nil
 }
 
-// find returns the thread with that id, or nil. It says nil only after a whole scan.
+// find returns the thread with that id, or nil. It first reads only the rollouts that
+// are named after the id. But a header may give another id than its file's name, so
+// find says nil only after a whole scan.
 func (r *rowless) find(ctx context.Context, v *view, id string) (*Thread, error) {
-	found, err := r.forList(ctx, v, false)
+	r.mu.Lock()
+	found, catchingUp := r.found, r.catchingUp
+	r.mu.Unlock()
+	if thread := found.thread(id); thread != nil && catchingUp {
+		return thread, nil // a scan of our own would have to wait for the long one
+	}
+	found, err := r.scan(ctx, v, scope{budget: noBudget, id: id})
 	if err != nil {
 		return nil, err
 	}
-	if thread := found.thread(id); thread != nil {
+	if thread := found.thread(id); thread != nil && strings.Contains(thread.File, id) {
 		return thread, nil
 	}
-	found, err = r.scan(ctx, v, noBudget)
+	found, err = r.scan(ctx, v, scope{budget: noBudget})
 	return found.thread(id), err
 }
 
@@ -134,16 +147,16 @@ func (found rowlessThreads) thread(id string) *Thread {
 }
 
 // scan returns what has been found when it ends, also with errBudgetSpent.
-func (r *rowless) scan(ctx context.Context, v *view, budget int) (rowlessThreads, error) {
+func (r *rowless) scan(ctx context.Context, v *view, scope scope) (rowlessThreads, error) {
 	if err := r.scanning.Acquire(ctx, 1); err != nil {
 		return rowlessThreads{}, err
 	}
 	defer r.scanning.Release(1)
-	err := r.scanner.scan(ctx, v, budget)
+	err := r.scanner.scan(ctx, v, scope)
 	found := r.scanner.threads()
 	r.update(func() {
 		r.found = found
-		if err == nil {
+		if err == nil && scope.id == "" {
 			r.scannedAt = time.Now()
 		}
 	})

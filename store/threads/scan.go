@@ -49,9 +49,17 @@ type rowlessFile struct {
 	blankTitle  string
 }
 
+// scope says how much a scan is to do.
+type scope struct {
+	budget int
+	// id, unless empty, leaves alone the files that do not have it in their names.
+	id string
+}
+
 // scan returns errBudgetSpent if there was more new work than the budget allows.
 // The next scan then goes on from there.
-func (s *scanner) scan(ctx context.Context, v *view, budget int) error {
+func (s *scanner) scan(ctx context.Context, v *view, scope scope) error {
+	budget := scope.budget
 	if err := s.noteRows(ctx, v); err != nil {
 		return err
 	}
@@ -69,6 +77,9 @@ func (s *scanner) scan(ctx context.Context, v *view, budget int) error {
 			}
 		}
 		for _, file := range folder.files {
+			if !strings.Contains(file.name, scope.id) {
+				continue
+			}
 			now := stamp.Of(v.list.home.Path(file.name))
 			if file.stamp.Holds(now) {
 				continue
