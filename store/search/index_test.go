@@ -117,6 +117,24 @@ func TestGrowingThreadIsIndexedFromItsLastRun(t *testing.T) {
 	}
 }
 
+// Neither change moves a record, so only the file's state can tell of it.
+func TestRolloutThatAnotherToolEdits(t *testing.T) {
+	home, s := newSearcher(t)
+	thread := home.Add(storetest.Thread{Turns: longTurns()})
+	wantFound(t, s, "aardvark", thread.ID)
+	content, err := os.ReadFile(thread.Path)
+	check(t, err)
+
+	check(t, os.WriteFile(thread.Path, bytes.Replace(content, []byte("aardvark"), []byte("anteater"), 1), 0o600))
+	wantFound(t, s, "anteater", thread.ID)
+
+	if runtime.GOOS != "windows" { // which gives a file the creation time of one that it replaces
+		check(t, writeWhole(thread.Path, bytes.Replace(content, []byte("aardvark"), []byte("antelope"), 1)))
+		home.AddTurn(thread.ID, storetest.Turn{Prompt: "More"})
+		wantFound(t, s, "antelope", thread.ID)
+	}
+}
+
 func TestIndexShedsWhatIsGoneAndJoinsSmallSegments(t *testing.T) {
 	home, s := newSearcher(t)
 	long := home.Add(storetest.Thread{Turns: longTurns()})
