@@ -21,7 +21,7 @@ const (
 	// A search is over before it is worth collecting anything, and indexing keeps little.
 	// So the collector waits for searchHeapGrowth percent, or for searchMemory bytes.
 	searchHeapGrowth = 800
-	searchMemory     = 56 << 20
+	searchMemory     = 64 << 20
 	// progressInterval is how long a search runs before it shows its progress, and between updates of it.
 	progressInterval = 200 * time.Millisecond
 )

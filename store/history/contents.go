@@ -7,17 +7,29 @@ import (
 	"math"
 	"slices"
 
+	"codex-node/store"
 	"codex-node/store/rollout"
 )
 
+// A Locator tells where the items of whole threads lie, for one who reads many threads
+// once. It has a cache of its own, so that those which are being paged stay in the Reader's.
+type Locator struct{ reader *Reader }
+
+// NewLocator returns a Locator, which is safe for concurrent use.
+func NewLocator(home *store.Home) Locator {
+	rollouts := rollout.NewCache()
+	rollouts.NoPages = true
+	return Locator{&Reader{home: home, rollouts: rollouts}}
+}
+
 // Files returns the rollouts that make up the history of the one named file, oldest
 // first. The first is "" if it is lost.
-func (r *Reader) Files(ctx context.Context, file string) ([]string, error) {
-	header, err := rollout.ReadHeader(ctx, r.home.Path(file))
+func (l Locator) Files(ctx context.Context, file string) ([]string, error) {
+	header, err := rollout.ReadHeader(ctx, l.reader.home.Path(file))
 	if err != nil && !errors.Is(err, rollout.ErrNoHeader) {
 		return nil, err
 	}
-	links, err := r.home.Lineage(ctx, file, header)
+	links, err := l.reader.home.Lineage(ctx, file, header)
 	files := make([]string, len(links))
 	for i, link := range links {
 		files[len(links)-1-i] = link.File
@@ -26,9 +38,9 @@ func (r *Reader) Files(ctx context.Context, file string) ([]string, error) {
 }
 
 // Contents returns all the items of a transcript, with the errors of failed turns,
-// ready for [rollout.ReadEach]. files is from [Reader.Files], and there is a list for each.
-func (r *Reader) Contents(ctx context.Context, files []string) ([][]rollout.Item, error) {
-	segments, err := r.openSegments(ctx, files[len(files)-1], math.MaxInt64)
+// ready for [rollout.ReadEach]. files is from [Locator.Files], and there is a list for each.
+func (l Locator) Contents(ctx context.Context, files []string) ([][]rollout.Item, error) {
+	segments, err := l.reader.openSegments(ctx, files[len(files)-1], math.MaxInt64)
 	if err != nil {
 		return nil, err
 	}
@@ -64,8 +76,8 @@ func (r *Reader) Contents(ctx context.Context, files []string) ([][]rollout.Item
 }
 
 // Forget frees what was kept for the next read of these files.
-func (r *Reader) Forget(files []string) {
+func (l Locator) Forget(files []string) {
 	for _, file := range files {
-		r.rollouts.Forget(r.home.Path(file))
+		l.reader.rollouts.Forget(l.reader.home.Path(file))
 	}
 }

@@ -26,6 +26,10 @@ const (
 // A Cache keeps the indexes of the rollouts that were read lately, in memory only.
 // It is safe for concurrent use, and holds no file open.
 type Cache struct {
+	// NoPages is for a user who reads items only with [ReadEach]. A compressed file's last
+	// records, which take megabytes, are then not kept for a first page.
+	NoPages bool
+
 	mu      sync.Mutex
 	entries map[string]*cacheEntry // by the file's plain name
 	uses    int64
@@ -71,7 +75,7 @@ func (c *Cache) OpenRecent(ctx context.Context, path string, recentBytes int64) 
 		e.index = nil
 		return nil, err
 	}
-	if err := e.update(ctx, file, max(file.Info.Size()-recentBytes, 0)); err != nil {
+	if err := e.update(ctx, file, max(file.Info.Size()-recentBytes, 0), !c.NoPages); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return &Reader{snapshot: e.index.snapshot, file: file, text: file.Text(ctx)}, nil
@@ -79,7 +83,7 @@ func (c *Cache) OpenRecent(ctx context.Context, path string, recentBytes int64) 
 
 // update brings the entry's index up to the end of the file. The index may leave
 // out what comes before the offset start.
-func (e *cacheEntry) update(ctx context.Context, file *lines.File, start int64) error {
+func (e *cacheEntry) update(ctx context.Context, file *lines.File, start int64, keepRecent bool) error {
 	x := e.index
 	e.index = nil // so that a panic leaves no half-changed index behind
 	var err error
@@ -92,7 +96,7 @@ func (e *cacheEntry) update(ctx context.Context, file *lines.File, start int64) 
 	if x.tooLarge {
 		err = ErrTooLarge
 	} else if x.snapshot == nil || x.source.size < file.Info.Size() {
-		err = x.extend(ctx, file)
+		err = x.extend(ctx, file, keepRecent)
 	}
 	if errors.Is(err, ErrTooLarge) {
 		x = &index{source: x.source, tooLarge: true}

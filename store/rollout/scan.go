@@ -34,15 +34,18 @@ type batch struct {
 }
 
 // extend reads the file from where the index stands to its end.
-func (x *index) extend(ctx context.Context, file *lines.File) error {
+func (x *index) extend(ctx context.Context, file *lines.File, keepRecent bool) error {
 	x.snapshot, x.source = nil, sourceOfFile(file)
 	var (
 		recent recentRecords
 		err    error
 	)
-	if file.Compressed {
+	switch {
+	case file.Compressed && keepRecent:
 		err = x.scanStream(ctx, file, &recent)
-	} else {
+	case file.Compressed:
+		err = x.scanStream(ctx, file, nil)
+	default:
 		err = x.scanRanges(ctx, file)
 	}
 	if err != nil {

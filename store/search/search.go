@@ -27,7 +27,7 @@ import (
 
 const (
 	// maxWorkers is how many threads a search reads at once. Each takes up to about
-	// 15 MiB for a compressed rollout.
+	// 10 MiB for a compressed rollout.
 	maxWorkers = 4
 	// maxSearches is how many searches run at once. Others wait.
 	maxSearches = 2
@@ -44,11 +44,9 @@ type Cache struct {
 // Searcher searches one home. It is safe for concurrent use, and keeps nothing of the
 // index in memory between searches.
 type Searcher struct {
-	home *store.Home
-	list *threads.List
-	// history is the searcher's own, so that reading every thread does not push those
-	// that the sidebar shows out of the rollouts' cache.
-	history  *history.Reader
+	home     *store.Home
+	list     *threads.List
+	history  history.Locator
 	folder   folder
 	readOnly bool
 	searches *semaphore.Weighted
@@ -59,7 +57,7 @@ func New(home *store.Home, list *threads.List, cache Cache) *Searcher {
 	return &Searcher{
 		home:     home,
 		list:     list,
-		history:  history.NewReader(home, list, nil), // what a search reads does not depend on whether a turn runs
+		history:  history.NewLocator(home),
 		folder:   folderOf(cache.Dir, home.Dir),
 		readOnly: cache.ReadOnly || cache.Dir == "",
 		searches: semaphore.NewWeighted(maxSearches),
