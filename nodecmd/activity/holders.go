@@ -107,7 +107,7 @@ func (s *Snapshot) loadWriters() map[string]live.Holder {
 	t := s.tracker
 	s.writers = map[string]live.Holder{}
 	search := writerSearch{at: time.Now(), writers: s.writers}
-	for file, holder := range live.FindWriters(t.proc, t.home.Path(store.SessionsDir)) {
+	for file, holder := range live.FindWriters(t.proc, t.home.Path(store.SessionsDir), s.loadLocks()) {
 		if id, _, ok := store.ParseRolloutName(file); ok {
 			s.writers[id] = holder
 		}

@@ -25,4 +25,4 @@ func (lockTable) holder(path string, _ fs.FileInfo) (pid int, held bool) {
 }
 
 // FindWriters finds none, since other processes' descriptors need cgo here.
-func FindWriters(fs.FS, string) map[string]Holder { return nil }
+func FindWriters(fs.FS, string, *Locks) map[string]Holder { return nil }

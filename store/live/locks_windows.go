@@ -28,4 +28,4 @@ func (lockTable) holder(path string, _ fs.FileInfo) (pid int, held bool) {
 }
 
 // FindWriters finds none, since Windows has no cheap list of others' handles.
-func FindWriters(fs.FS, string) map[string]Holder { return nil }
+func FindWriters(fs.FS, string, *Locks) map[string]Holder { return nil }

@@ -18,16 +18,21 @@ const clockTick = 10 * time.Millisecond
 
 // FindWriters returns the Codex processes that have a file under dir open for
 // writing, by the file's name. That is the only sign of a Codex from before the
-// locks. It costs one system call for each process that is not Codex.
-func FindWriters(proc fs.FS, dir string) map[string]Holder {
+// locks. It costs one system call for each process that is not Codex. Those
+// that hold one of the locks are passed over, since they are of a later Codex.
+func FindWriters(proc fs.FS, dir string, locks *Locks) map[string]Holder {
 	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return nil
 	}
+	locking := map[int]bool{}
+	for _, holder := range locks.All() {
+		locking[holder.PID] = true
+	}
 	found := map[string]Holder{}
 	for _, name := range entryNames(proc, ".") {
 		pid, err := strconv.Atoi(name)
-		if err != nil || !isCodex(proc, pid) {
+		if err != nil || locking[pid] || !isCodex(proc, pid) {
 			continue
 		}
 		for link, target := range descriptors(proc, pid) {
