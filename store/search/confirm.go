@@ -20,18 +20,21 @@ const maxAttempts = 4
 // A candidate is a thread that its labels and the index do not rule out.
 type candidate struct {
 	*entry
-	// labelled has seen the thread's labels and nothing else.
-	labelled matcher
+	// start has seen the thread's labels and nothing else.
+	start matcher
 	// best is the best rank that the thread can turn out to have.
 	best rank
 }
 
 // candidates returns them in the order in which to read them: the most promising first,
 // but those that must be read in full last, since the others may make that needless.
-func candidates(entries []*entry, terms []string, matchPlace bool) []*candidate {
+func candidates(entries []*entry, terms []string) []*candidate {
 	var indexed, others []*candidate
 	for _, e := range entries {
-		m := newMatcher(e.thread, terms, matchPlace)
+		m := matcher{terms: terms}
+		if e.labelled != nil {
+			m = *e.labelled
+		}
 		if e.runs == nil {
 			others = append(others, &candidate{e, m, min(m.rank(), together)})
 			continue
@@ -112,7 +115,7 @@ func (s *Searcher) rankThreads(ctx context.Context, candidates []*candidate, n i
 
 // match reads a candidate. After an error, the matcher has what was found until then.
 func (s *Searcher) match(ctx context.Context, c *candidate) (matcher, error) {
-	m := c.labelled
+	m := c.start
 	if ctx.Err() != nil {
 		return m, ctx.Err()
 	}
@@ -124,7 +127,7 @@ func (s *Searcher) match(ctx context.Context, c *candidate) (matcher, error) {
 	}
 	file := c.thread.File
 	for attempt := 1; ; attempt++ {
-		m = c.labelled
+		m = c.start
 		err := s.matchAll(ctx, file, &m)
 		hasChanged := errors.Is(err, fs.ErrNotExist) || errors.Is(err, rollout.ErrChanged)
 		if !hasChanged || attempt == maxAttempts {

@@ -98,11 +98,14 @@ type entry struct {
 	newest source
 	// runs is all of the thread in that state, or else nil.
 	runs []*run
+	// labelled has seen the thread's labels, and is nil if they have no term.
+	labelled *matcher
 }
 
 // survey loads the index, and returns all the listed threads, newest first. This is most
-// of the time that a search takes, so what can be done beside the listing is.
-func (s *Searcher) survey(ctx context.Context, x *index) ([]*entry, error) {
+// of the time that a search takes, so what can be done beside the listing is. That
+// includes a call of prepare, unless it is nil, for each thread.
+func (s *Searcher) survey(ctx context.Context, x *index, prepare func(*entry)) ([]*entry, error) {
 	const backlog = 256 // batches
 	var helper sync.WaitGroup
 	listed := make(chan []*entry, backlog)
@@ -113,6 +116,9 @@ func (s *Searcher) survey(ctx context.Context, x *index) ([]*entry, error) {
 		for batch := range listed {
 			for _, e := range batch {
 				e.newest = newestSource(s.home, e.thread.File)
+				if prepare != nil {
+					prepare(e)
+				}
 			}
 			s.findRuns(ctx, x, batch)
 		}

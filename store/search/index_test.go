@@ -62,7 +62,7 @@ func TestIndexRulesOutWhatIsAbsent(t *testing.T) {
 	find(t, s, "aardvark")
 	x := newIndex(s.folder, []string{"aardvark", "zebra"})
 	defer x.close()
-	all, err := s.survey(t.Context(), x)
+	all, err := s.survey(t.Context(), x, nil)
 	check(t, err)
 	for terms, most := range map[termSet]int{1: 3, 2: 0} {
 		if contents, err := all[0].itemsWith(terms); err != nil || len(contents[0]) > most {

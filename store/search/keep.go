@@ -36,7 +36,7 @@ func (s *Searcher) updateAll(ctx context.Context) {
 	}()
 	x := newIndex(s.folder, nil)
 	defer x.close()
-	all, err := s.survey(ctx, x)
+	all, err := s.survey(ctx, x, nil)
 	if err != nil {
 		s.home.Log.Debug("the search index is not updated", "error", err)
 		return

@@ -120,7 +120,11 @@ func (s *Searcher) Search(ctx context.Context, query Query) (Answer, error) {
 
 	x := newIndex(s.folder, terms)
 	defer x.close()
-	all, err := s.survey(ctx, x)
+	all, err := s.survey(ctx, x, func(e *entry) {
+		if m := newMatcher(e.thread, terms, query.MatchPlace); m.found != 0 {
+			e.labelled = new(m)
+		}
+	})
 	if err != nil {
 		return Answer{}, err
 	}
@@ -130,7 +134,7 @@ func (s *Searcher) Search(ctx context.Context, query Query) (Answer, error) {
 	}
 	// One result more than is wanted tells whether there are more.
 	needed := min(query.Skip, len(wanted)) + min(query.Limit, len(wanted)) + 1
-	answer := s.rankThreads(reading, candidates(wanted, terms, query.MatchPlace), needed, query.Progress)
+	answer := s.rankThreads(reading, candidates(wanted, terms), needed, query.Progress)
 	if !s.readOnly {
 		x.discardDamaged()
 	}

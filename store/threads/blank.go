@@ -49,7 +49,7 @@ func (v *view) readBlankRows(ctx context.Context, after Position, others batch, 
 		if others.more {
 			earliest = others.end.RecencyMs
 		}
-		return v.readPage(ctx, v.newBlankThread, newQueries(v.db).blankPage, after, n, earliest)
+		return v.readPage(ctx, v.newBlankThread, v.queries().blankPage, after, n, earliest)
 	}
 	if v.blankRows == nil {
 		var ids []string
@@ -66,7 +66,7 @@ func (v *view) readBlankRows(ctx context.Context, after Position, others batch, 
 			if thread := v.newBlankThread(r); thread != nil {
 				v.blankRows = append(v.blankRows, thread)
 			}
-		}, newQueries(v.db).blank, string(list))
+		}, v.queries().blank, string(list))
 		if err != nil {
 			return batch{}, err
 		}

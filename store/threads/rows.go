@@ -84,7 +84,7 @@ func (v *view) pageQuery(ctx context.Context) (string, error) {
 	if v.chosenQuery != "" {
 		return v.chosenQuery, nil
 	}
-	queries := newQueries(v.db)
+	queries := v.queries()
 	v.chosenQuery = queries.page
 	if v.db.HasColumn("threads", "attached_thread_parent_id") {
 		return v.chosenQuery, nil
@@ -104,7 +104,7 @@ func (v *view) readRow(ctx context.Context, id string) (*Thread, error) {
 		return nil, nil
 	}
 	var row sqlite.Row
-	err := v.db.Query(ctx, func(r sqlite.Row) { row = slices.Clone(r) }, newQueries(v.db).one, id)
+	err := v.db.Query(ctx, func(r sqlite.Row) { row = slices.Clone(r) }, v.queries().one, id)
 	if row == nil || err != nil {
 		return nil, err
 	}
@@ -195,7 +195,7 @@ func (v *view) unlisted(ctx context.Context, ids []string) (hasBlankRow map[stri
 	if err != nil {
 		return nil, err
 	}
-	err = v.db.Query(ctx, func(r sqlite.Row) { hasBlankRow[r.Text(0)] = r.Int(1) == 1 }, newQueries(v.db).unlisted, string(list))
+	err = v.db.Query(ctx, func(r sqlite.Row) { hasBlankRow[r.Text(0)] = r.Int(1) == 1 }, v.queries().unlisted, string(list))
 	return hasBlankRow, err
 }
 

@@ -20,6 +20,7 @@ type view struct {
 	details      sharedDetails
 
 	// These are set on first use.
+	madeQueries *queries
 	chosenQuery string
 	loggedNames map[string]string
 	blankRows   []*Thread // in list order
@@ -47,6 +48,13 @@ func (l *List) newView(ctx context.Context) (*view, error) {
 		files:        l.home.NewFinder(),
 		details:      sharedDetails{},
 	}, nil
+}
+
+func (v *view) queries() *queries {
+	if v.madeQueries == nil {
+		v.madeQueries = new(newQueries(v.db))
+	}
+	return v.madeQueries
 }
 
 // walk yields the threads after a position, whether or not they are shown, until
