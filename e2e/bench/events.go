@@ -164,7 +164,7 @@ func timeApproval(ctx context.Context, window *codex.Window, w *watcher, prompt 
 			break
 		}
 		if ctx.Err() != nil {
-			return 0, fmt.Errorf("Codex did not ask:\n%s", window.Text())
+			return 0, fmt.Errorf("no approval was asked for:\n%s", window.Text())
 		}
 		notYet = lookedAt
 	}

@@ -51,7 +51,11 @@ func timed(request func(i int) error) func(int) (time.Duration, error) {
 }
 
 func printComparison(title string, rows []*measure, stock, ours samples) {
-	printHeading(title, "Measure", "Stock", "codex-node", "Ratio", "Goal", "Result")
+	columns := []string{"Measure", "Stock", "codex-node", "Ratio"}
+	if slices.ContainsFunc(rows, func(m *measure) bool { return m.goal > 0 }) {
+		columns = append(columns, "Goal", "Result")
+	}
+	printHeading(title, columns...)
 	for _, m := range rows {
 		if len(ours[m]) == 0 {
 			continue
@@ -63,11 +67,15 @@ func printComparison(title string, rows []*measure, stock, ours samples) {
 		if len(stock[m]) > 0 {
 			times := stock.median(m) / ours.median(m)
 			theirs, ratio = m.format(stock.median(m)), rounded(times)+"x"
+			if math.IsInf(times, 0) {
+				ratio = "" // ours used nothing at all
+			}
 			if m.goal > 0 {
 				result = verdict(times >= m.goal)
 			}
 		}
-		printRow(m.name, theirs, m.format(ours.median(m)), ratio, goal, result)
+		cells := []string{m.name, theirs, m.format(ours.median(m)), ratio, goal, result}
+		printRow(cells[:len(columns)]...)
 	}
 }
 

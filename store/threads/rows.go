@@ -134,8 +134,7 @@ func positionOf(r sqlite.Row) (Position, bool) {
 // the title if the row has no name.
 func (v *view) newThread(r sqlite.Row, firstMessage string) *Thread {
 	position, ok := positionOf(r)
-	// The copy lets go of the old home's path.
-	file := strings.Clone(store.Rebase(r.Text(colPath)))
+	file := store.Rebase(r.Text(colPath))
 	if !ok || file == "" || strings.TrimSpace(position.ID) == "" || len(position.ID) > MaxID {
 		return nil
 	}
@@ -160,6 +159,7 @@ func (v *view) newThread(r sqlite.Row, firstMessage string) *Thread {
 		name = v.legacyName(t.ID, name, r.Text(colFirstMessage), r.Text(colPreview))
 	}
 	t.setTitle(words.Title(name), firstMessage)
+	t.pack()
 	return t
 }
 

@@ -107,6 +107,17 @@ func (t *Thread) setTitle(name, firstMessage string) {
 	t.foldedTitle = text.Fold(t.Title)
 }
 
+// pack moves the thread's strings into one allocation. Left apart, they lie among the
+// garbage of their query, and keep the memory around them from being given back.
+func (t *Thread) pack() {
+	all := t.File + t.Title + t.foldedTitle
+	titleStart, titleEnd := len(t.File), len(t.File)+len(t.Title)
+	t.File, t.Title, t.foldedTitle = all[:titleStart], all[titleStart:titleEnd], all[titleEnd:]
+	if at := strings.Index(t.File, t.ID); at >= 0 {
+		t.ID = t.File[at : at+len(t.ID)]
+	}
+}
+
 // size is about how many bytes a thread takes in memory.
 func (t *Thread) size() int {
 	const fixed = 160
