@@ -1,7 +1,7 @@
 //go:build e2e
 
 // Package e2e tests the built codex-node against the real Gateway, the real
-// Codex and a real browser. docs/testing.md says how to run it.
+// Codex and a real browser. docs/dev/testing.md says how to run it.
 package e2e
 
 import (
