@@ -46,9 +46,9 @@ func Assistant(c openclaw.Conversation) openclaw.Move {
 	if len(c.Results) < len(moves) {
 		return moves[len(c.Results)]
 	}
-	reply := "I am a mock, and can only repeat what the tools say."
+	paragraphs := []string{"I am a mock, and can only repeat what the tools say."}
 	for i, move := range moves {
-		reply += "\n\n`" + move.Tool + "`:\n\n````text\n" + c.Results[i] + "\n````"
+		paragraphs = append(paragraphs, "`"+move.Tool+"`:", "````text\n"+c.Results[i]+"\n````")
 	}
-	return openclaw.Move{Text: reply}
+	return openclaw.Move{Text: strings.Join(paragraphs, "\n\n")}
 }

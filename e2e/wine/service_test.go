@@ -31,8 +31,8 @@ func (p prefix) testService(t *testing.T) {
 		}
 		return err == nil
 	}
-	shell := func(words ...string) string {
-		return output(t, p.tool("wine", append([]string{"cmd", "/c"}, words...)...))
+	shell := func(words ...string) {
+		output(t, p.tool("wine", append([]string{"cmd", "/c"}, words...)...))
 	}
 	output(t, p.node("relay", "install", "--listen", address, "--gateway", gateway.URL))
 

@@ -51,9 +51,9 @@ func (c Computer) toolName(tool string) string {
 
 // scriptName is the server's name in an automation's script, which is in camel case.
 func (c Computer) scriptName() string {
-	name := "codex"
-	for word := range strings.SplitSeq(string(c), "-") {
-		name += strings.ToUpper(word[:1]) + word[1:]
+	words := strings.Split(string(c), "-")
+	for i, word := range words {
+		words[i] = strings.ToUpper(word[:1]) + word[1:]
 	}
-	return name
+	return "codex" + strings.Join(words, "")
 }
