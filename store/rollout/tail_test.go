@@ -85,3 +85,14 @@ func TestTailKnowsTheOpenCallsHoweverTheFileGrows(t *testing.T) {
 		}
 	}
 }
+
+func TestTailDoesNotTakeACommandsOutputForItsStatus(t *testing.T) {
+	const running = "Process running with session ID 7\n"
+	path := write(t, meta()+started("t1")+
+		call("ended", "exec_command", `{"cmd":"cat log"}`)+output("ended", "Process exited with code 0\nOutput:\n"+running)+
+		call("slow", "exec_command", `{"cmd":"make"}`)+output("slow", running+"Output:\n"))
+	tail := must(Tail{}.Refresh(t.Context(), path))
+	if len(tail.Background) != 1 || tail.Background[0].ID != "slow" {
+		t.Errorf("in the background: %+v", tail.Background)
+	}
+}

@@ -3,7 +3,6 @@ package rollout
 import (
 	"bytes"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -29,9 +28,6 @@ const (
 
 	questionTool = "request_user_input"
 )
-
-// backgroundSession finds, in a command's output, the number by which the model can ask for more.
-var backgroundSession = regexp.MustCompile(`Process running with session ID (\d+)`)
 
 // A TurnOutline is a turn without its items.
 type TurnOutline struct {
@@ -158,11 +154,11 @@ func (t *tailReader) noteOutput(id string) {
 	}
 	call := t.Unanswered[at]
 	t.Unanswered = slices.Delete(t.Unanswered, at, at+1)
-	match := backgroundSession.FindSubmatch(t.head)
-	if match == nil {
+	session, _ := item.RunningSession(t.head)
+	if len(session) == 0 {
 		return
 	}
-	call.session = string(match[1])
+	call.session = string(session)
 	// The answer to a poll names the session again.
 	if !slices.ContainsFunc(t.Background, func(c OpenCall) bool { return c.session == call.session }) {
 		t.Background = appendCall(t.Background, call)
