@@ -26,7 +26,7 @@ func rotating(file *os.File, path string) io.Writer {
 		return file
 	}
 	log := rotatingLog{file, path}
-	log.rotateIfFull() // a program that fails at each start prints its error past this writer
+	log.rotateIfFull() // a program that fails at each start fills the file without calling Write
 	return log
 }
 

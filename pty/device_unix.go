@@ -47,7 +47,8 @@ func startDevice(command process.Command, size Size) (device, error) {
 	}
 	go func() {
 		d.Wait()
-		_ = master.SetReadDeadline(time.Unix(1, 0)) // sends Read on to drain; fails only once closed
+		// A deadline in the past wakes Read, which then takes what is left without waiting.
+		_ = master.SetReadDeadline(time.Unix(1, 0)) // fails only once closed
 	}()
 	return d, nil
 }

@@ -17,8 +17,8 @@ const (
 	minPasteBytes = 256
 	// pasteGap is the silence that ends a paste.
 	pasteGap = 50 * time.Millisecond
-	// fullPieceBytes: a paste is cut between characters into pieces of up to
-	// 2,048 bytes, so after a piece this long more is likely to follow.
+	// fullPieceBytes is the length of a piece that is likely to have more after it. A
+	// paste arrives cut between characters into pieces of up to 2,048 bytes.
 	fullPieceBytes = 2048 - utf8.UTFMax + 1
 	// latePieceGap is how late a network may bring the piece after a full one.
 	// Typed instead of pasted, a line break in it would send the message.
@@ -31,7 +31,7 @@ type paster struct {
 	open     bool      // we have written an opening bracket
 	held     []byte    // the end of our paste, which may grow into a closing bracket
 	last     time.Time // when the latest piece of our paste arrived
-	lastFull bool
+	lastFull bool      // that piece had at least fullPieceBytes
 
 	senderOpen bool   // the input is inside brackets of its own
 	tail       []byte // the end of passed input, for brackets cut in two
@@ -61,6 +61,7 @@ func (p *paster) feed(out, piece []byte, at time.Time, bracketsWanted bool) []by
 	return append(out, text[:complete]...)
 }
 
+// starts reports whether a piece begins a paste that needs our brackets.
 func (p *paster) starts(piece []byte, at time.Time) bool {
 	if p.senderOpen || piece[0] == pasteOpen[0] {
 		return false
@@ -72,6 +73,7 @@ func (p *paster) starts(piece []byte, at time.Time) bool {
 	return p.lastFull && at.Sub(p.last) <= latePieceGap && !isKey(piece)
 }
 
+// continues reports whether a piece is more of our paste. Ctrl-C never is.
 func (p *paster) continues(piece []byte, at time.Time) bool {
 	if at.Sub(p.last) > pasteGap || string(piece) == "\x03" {
 		return false

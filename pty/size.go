@@ -44,7 +44,7 @@ func (t *Terminal) restoreSize(resize, holds int) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		switch {
-		case t.resizes != resize:
+		case t.resizes != resize: // a later size has replaced the false one
 		case !t.drewSinceResize && holds > 1:
 			t.restoreSize(resize, holds-1)
 		default:

@@ -43,7 +43,7 @@ type startup struct {
 	asked    bool // the running program has asked for the colours
 	heard    bool // the viewer has sent anything
 	answered bool // the viewer has sent the colours
-	wasLate  bool // a program was ended for want of them
+	wasLate  bool // a program was ended because they came too late
 	restart  bool // that program is not replaced yet, so input has nowhere to go
 
 	foreground, background []byte // the viewer's replies
@@ -103,8 +103,8 @@ func (t *Terminal) noticeColourQuery() {
 // message, that must not be done twice. The caller holds t.mu.
 func (t *Terminal) hasBegun() bool { return t.screen.Report() != screen.Report{} }
 
-// startAgain replaces a program that has exited, if it was ended for want of the
-// colours or has a fallback and failed. It reports whether it did.
+// startAgain replaces a program that has exited, if it was ended because the colours
+// were late, or if it failed and has a fallback. It reports whether it did.
 func (t *Terminal) startAgain(exit Exit) bool {
 	t.mu.Lock()
 	s, previous := &t.startup, t.device
@@ -141,12 +141,12 @@ func (t *Terminal) awaitColours() {
 		if t.startup.heard {
 			ignored++
 		}
-		pointless := t.startup.answered || t.viewer == nil || ignored > maxIgnoredQueries
-		if !pointless {
+		stop := t.startup.answered || t.viewer == nil || ignored > maxIgnoredQueries
+		if !stop {
 			t.viewer.push([]byte(colourQuery))
 		}
 		t.mu.Unlock()
-		if pointless {
+		if stop {
 			return
 		}
 		select {

@@ -105,20 +105,20 @@ func (v *Viewer) Leave(how Departure) {
 	v.act(func() {}, func(t *Terminal) { t.detach(how, Exit{}, "") })
 }
 
-// act runs before if the viewer is not attached yet, or during, under the
-// terminal's lock, if the terminal is still this viewer's.
-func (v *Viewer) act(before func(), during func(*Terminal)) {
+// act calls beforeAttach if the viewer is not attached yet, and whileAttached, under the
+// terminal's lock, if it is. It calls neither once the viewer has been detached.
+func (v *Viewer) act(beforeAttach func(), whileAttached func(*Terminal)) {
 	v.attachMu.Lock()
 	defer v.attachMu.Unlock()
 	t := v.terminal
 	if t == nil {
-		before()
+		beforeAttach()
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.viewer == v {
-		during(t)
+		whileAttached(t)
 	}
 }
 

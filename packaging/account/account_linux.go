@@ -72,7 +72,7 @@ func (a *Account) Rerun() error {
 	if err := a.Assume(); err != nil {
 		return err
 	}
-	signal.Reset() // a signal that was ignored when we started, as under nohup, must still be
+	signal.Reset() // so that a signal which was ignored when we started, as under nohup, stays ignored
 	// This name leads to the program even if it is in a folder that only root may enter.
 	err := syscall.Exec("/proc/self/exe", os.Args, a.Environ())
 	return fmt.Errorf("running this program as %s: %w", a.Name, err)

@@ -67,7 +67,7 @@ func (i Installer) askNode(ctx context.Context, installed *packaging.Installed) 
 	return status, err == nil
 }
 
-// checkTurns refuses to stop a node that would take a running turn with it. One that
+// checkTurns refuses to stop a node if that would end a running turn. A node that
 // does not answer may be stopped, since nothing else would mend it.
 func (i Installer) checkTurns(ctx context.Context, installed *packaging.Installed, force bool) error {
 	if force || !installed.Running(ctx) {
@@ -82,7 +82,7 @@ func (i Installer) checkTurns(ctx context.Context, installed *packaging.Installe
 
 // refuseToEndTurns returns an error that names the threads, if any would lose a turn.
 func refuseToEndTurns(status agent.Status) error {
-	// The restart after an upgrade asks the program from before it, which may not say.
+	// After an upgrade the running node is still the old version, which may not report turns.
 	if status.AtRisk == nil && len(status.Terminals) > 0 {
 		return fmt.Errorf("the running node, version %s, cannot tell whether a turn runs in its open terminals (%d); "+
 			"see codex-node threads, then give --force", console.SafeLine(status.Version), len(status.Terminals))

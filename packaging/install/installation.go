@@ -60,7 +60,7 @@ type installation struct {
 	text       string
 	// warnings are printed only if the installation goes ahead.
 	warnings []string
-	// stopped means that we stopped the earlier service, and owe it a start.
+	// stopped means that we stopped the earlier service, so abort must start it again.
 	stopped bool
 }
 
@@ -130,7 +130,7 @@ func (in *installation) setVariable(name, value string) {
 	}
 }
 
-// render spells the finished definition, and prints it on a dry run.
+// render makes the text of the finished definition, and prints it on a dry run.
 func (in *installation) render() (err error) {
 	in.text, err = in.service.Render(in.definition)
 	if err == nil && in.DryRun {

@@ -201,3 +201,12 @@ func (i Installer) say(format string, args ...any) {
 func (i Installer) warn(format string, args ...any) {
 	fmt.Fprintf(i.Warnings, "codex-node: warning: "+format+"\n", args...)
 }
+
+// serviceStateDir returns the state folder that a service uses. A definition
+// that was edited by hand may not name one.
+func (i Installer) serviceStateDir(d packaging.Definition, user *account.Account) (string, error) {
+	if dir := d.Flag("--state-dir"); dir != "" {
+		return instance.Places{Defaults: d, User: user}.StateDir()
+	}
+	return instance.Places{Named: i.Named, User: user}.StateDir()
+}

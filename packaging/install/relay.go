@@ -74,8 +74,8 @@ func (i Installer) warnOfLostCertificate(stateDir string) {
 		filepath.Join(stateDir, server.CertificateFile), relay.PairAgain)
 }
 
-// apply lays the flags over the earlier definition. A new Gateway takes over
-// nothing that was said of the old one.
+// apply overrides the earlier definition with the flags that were given. A new Gateway
+// inherits neither the old one's fingerprint nor its permission to use plaintext.
 func (o RelayOptions) apply(earlier packaging.Definition) instance.Relay {
 	r := instance.Relay{
 		Listen: earlier.Flag("--listen"),

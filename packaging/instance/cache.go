@@ -11,12 +11,12 @@ import (
 // XDG_CACHE_HOME, so the value that the service was installed with comes first.
 func (p Places) CacheDir() string {
 	parent := p.Defaults.Env["XDG_CACHE_HOME"]
-	hasVariable := runtime.GOOS != "darwin" && runtime.GOOS != "windows"
+	usesXDG := runtime.GOOS != "darwin" && runtime.GOOS != "windows"
 	switch {
-	case hasVariable && filepath.IsAbs(parent):
+	case usesXDG && filepath.IsAbs(parent): // the service's own value stands
 	case p.User != nil:
 		parent = filepath.Join(p.User.Home, ".cache")
-	case hasVariable && p.Service != nil && p.Service.System: // which never has the variable
+	case usesXDG && p.Service != nil && p.Service.System: // a system service never has the variable
 		if home, err := os.UserHomeDir(); err == nil {
 			parent = filepath.Join(home, ".cache")
 		}

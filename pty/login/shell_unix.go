@@ -74,7 +74,7 @@ func (u *User) runShell(ctx context.Context, interactive bool, found func([]stri
 }
 
 // readBashrc returns the command that reads .bashrc, if the shell is bash and its
-// profile does not. A login bash skips that file, though the desk's terminals read it.
+// profile does not. A login bash skips that file, though a desktop's terminals read it.
 func (u *User) readBashrc() string {
 	if filepath.Base(u.shell) != "bash" {
 		return ""

@@ -49,8 +49,8 @@ func (m *modes) keyboard() *keyboardStack {
 	return &m.mainKeyboard
 }
 
-// appendChanged writes each private mode that is not at its default: as it
-// stands, or back at the default.
+// appendChanged appends a sequence for each private mode that is not at its default.
+// The sequence sets the mode as it is now or, with undo, back to the default.
 func (m *modes) appendChanged(out []byte, undo bool) []byte {
 	for _, mode := range restoredModes {
 		on, set := m.private[mode]

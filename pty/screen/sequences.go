@@ -14,7 +14,7 @@ const (
 	drawingEscapeFinals = "78DEHM"
 )
 
-// interpret files a whole sequence under drawing, modes or neither.
+// interpret records a whole sequence if it draws, and notes any mode that it sets.
 func (s *Screen) interpret(sequence []byte) {
 	switch kind := sequence[1]; {
 	case kind == '[':

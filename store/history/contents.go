@@ -11,8 +11,9 @@ import (
 	"codex-node/store/rollout"
 )
 
-// A Locator tells where the items of whole threads lie, for one who reads many threads
-// once. It has a cache of its own, so that those which are being paged stay in the Reader's.
+// A Locator tells where the items of whole threads lie, for a caller such as a search that
+// reads many threads once. It has a cache of its own, so that it does not evict from the
+// Reader's cache the threads that a user is paging through.
 type Locator struct{ reader *Reader }
 
 // NewLocator returns a Locator, which is safe for concurrent use.
@@ -48,9 +49,7 @@ func (l Locator) Contents(ctx context.Context, files []string) ([][]rollout.Item
 	if len(segments) > len(files) {
 		return nil, rollout.ErrChanged
 	}
-	h := &History{segments: segments}
-	h.paginated = h.newest().Paginated()
-	h.turns, h.unstarted = join(segments)
+	h := newHistory(segments)
 
 	contents := make([][]rollout.Item, len(files))
 	opened := contents[len(files)-len(segments):]

@@ -64,6 +64,13 @@ type History struct {
 	exhausted bool
 }
 
+func newHistory(segments []segment) *History {
+	h := &History{segments: segments}
+	h.paginated = h.newest().Paginated()
+	h.turns, h.unstarted = join(segments)
+	return h
+}
+
 // Read calls read with the history of a listed thread. It calls read again if Codex
 // moves or rewrites the thread's files meanwhile, or if read has asked for older
 // turns than were indexed. Only the last call counts.
@@ -78,6 +85,8 @@ func (r *Reader) Read(ctx context.Context, id string, read func(*History) error)
 	}
 }
 
+// attempt calls read, and indexes more of a long rollout each time that read has run
+// out of turns.
 func (r *Reader) attempt(ctx context.Context, id string, last bool, read func(*History) error) error {
 	thread, err := r.list.Thread(ctx, id)
 	if err != nil {
@@ -105,9 +114,7 @@ func (r *Reader) open(ctx context.Context, thread *threads.Thread, recentBytes i
 	if err != nil {
 		return nil, err
 	}
-	h := &History{segments: segments}
-	h.paginated = h.newest().Paginated()
-	h.turns, h.unstarted = join(segments)
+	h := newHistory(segments)
 
 	// A crash leaves a turn unfinished for good, so only the newest can be running.
 	if n := len(h.turns); n > 0 && h.turns[n-1].Status == rollout.InProgress {

@@ -105,6 +105,7 @@ func yieldTurn(ending Entry, own, others []rollout.Item, yield func(Entry) bool)
 	if place.Item < math.MaxInt64 {
 		items = items[:countBefore(items, place.Item+1)]
 	}
+	// The ending stands just after the turn's own last item.
 	beforeEnding, isEmpty := 0, true
 	for _, last := range slices.Backward(own) {
 		if last.InTranscript() {

@@ -54,26 +54,24 @@ func CheckLog(ctx context.Context, databaseDir string, turn Turn, holder Holder)
 	if log.Query(ctx, func(row sqlite.Row) { runner = loggedPID(row.Text(0)) }, byTurn, turn.ThreadID, turn.ID) != nil {
 		return NoEvidence
 	}
-	switch {
-	case runner != 0 && holder.PID == 0 && exists(runner):
-		return HoldersTurn
-	case runner != 0 && holder.PID == 0:
-		return AbandonedTurn
-	case holder.PID == 0:
-		return NoEvidence
-	case runner == holder.PID:
+	if holder.PID == 0 {
+		return judgeByRunner(runner)
+	}
+	if runner == holder.PID {
 		return HoldersTurn
 	}
 
-	// The holder must be in the log under the number that we know it by, which one in a
-	// container is not. If the turn is in nobody's rows, its process was killed before it
-	// added them, or has yet to: the holder's are known to be in only if a later one is.
+	// The turn counts as abandoned only if the holder has logged something since the turn
+	// last wrote. That shows that the log knows the holder by the same pid as we do, which
+	// is not so in a container, and that the holder's earlier rows have all been written.
+	// If no row names the turn, the later row must also be a request to resume a thread.
 	query := `SELECT 1 FROM logs WHERE thread_id IS NULL AND process_uuid > ? AND process_uuid < ?
 		AND (ts, ts_nanos) > (?, ?) AND ts <= ?`
 	if runner == 0 {
 		query += ` AND feedback_log_body LIKE 'app-server request: thread/resume %'`
 	}
-	// Any row of the holder's that names the turn, or the thread while the turn was writing, clears it.
+	// It is not abandoned if a row of the holder's names the turn, or names the thread
+	// and dates from while the turn was writing.
 	query += ` AND NOT EXISTS (SELECT 1 FROM logs WHERE thread_id = ? AND process_uuid > ?1 AND process_uuid < ?2
 		AND (instr(feedback_log_body, ?) > 0 OR ts BETWEEN ? AND ?3)) LIMIT 1`
 	first, last := fmt.Sprintf("pid:%d:", holder.PID), fmt.Sprintf("pid:%d;", holder.PID) // ";" follows ":"
@@ -84,6 +82,19 @@ func CheckLog(ctx context.Context, databaseDir string, turn Turn, holder Holder)
 	return evidence
 }
 
+// judgeByRunner is for systems that do not tell which process holds a lock. runner is
+// the process that the log names for the turn, or 0.
+func judgeByRunner(runner int) Evidence {
+	switch {
+	case runner == 0:
+		return NoEvidence
+	case exists(runner):
+		return HoldersTurn
+	default:
+		return AbandonedTurn
+	}
+}
+
 // loggedPID is 0 for a process that is named in some other way.
 func loggedPID(process string) int {
 	digits, _, _ := strings.Cut(strings.TrimPrefix(process, "pid:"), ":")
@@ -91,7 +102,7 @@ func loggedPID(process string) int {
 	return max(pid, 0)
 }
 
-// exists errs towards yes.
+// exists reports whether a process is running. It is true if there is no telling.
 func exists(pid int) bool {
 	process, err := os.FindProcess(pid)
 	if runtime.GOOS == "windows" && err != nil {

@@ -36,6 +36,7 @@ func Fit(v jsontext.Value, budget int) (jsontext.Value, bool) {
 		return v, false
 	}
 	long := longStrings(Value(v))
+	// Find the lowest limit on the length of strings at which the result is over budget.
 	tooLong := sort.Search(len(v)*expendableShare, func(limit int) bool {
 		size := len(v)
 		for _, s := range long {
@@ -140,6 +141,7 @@ func wholePrefix(text []byte, limit int) int {
 	return limit
 }
 
+// escapeWidth returns the length of the escape at the start. A surrogate pair counts as one.
 func escapeWidth(escape []byte) int {
 	switch {
 	case escape[1] != 'u':

@@ -15,9 +15,10 @@ const recentTurns = 3
 
 // callState is what an index remembers of calls, to which later records may belong.
 type callState struct {
-	// sessions has the commands and scripts that were left running, by their session.
-	// polls has the same, by the key of an unanswered call that waits for or types into one.
-	sessions, polls map[uint64]position
+	// sessions has the commands and scripts that were left running, by their session's key.
+	sessions map[uint64]position
+	// polls has those of them that an unanswered call waits for or types into, by that call's key.
+	polls map[uint64]position
 	// script is the last script of the current turn.
 	script position
 	// userCommands counts the user's commands in this turn that a message has yet to repeat.
@@ -62,7 +63,7 @@ func (x *index) beginTurn(at int) {
 }
 
 // add indexes a record that only transcripts show. It goes in the current turn, open
-// or not, and takes no number, so that nothing of Codex's own answer moves.
+// or not, and takes no number, so that Codex's own turns and items keep their ids.
 func (x *index) add(info *recordInfo) {
 	switch {
 	case info.kind == record.GoalUpdated:
@@ -75,13 +76,15 @@ func (x *index) add(info *recordInfo) {
 		x.addOutput(info)
 	case info.kind == record.CommandEnd:
 		x.addCommandEnd(info)
-	case info.kind == record.Message && x.calls.userCommands > 0:
+	case info.kind == record.Message && x.calls.userCommands > 0: // it repeats a command that has its item
 		x.calls.userCommands--
 	default:
 		x.addCall(info)
 	}
 }
 
+// addCall adds an item for a call, unless the call only waits for a running command, or
+// has an item already.
 func (x *index) addCall(info *recordInfo) {
 	session := x.calls.sessions[info.session]
 	running := x.holds(session)
@@ -91,7 +94,7 @@ func (x *index) addCall(info *recordInfo) {
 			return
 		}
 	} else if info.session != 0 {
-		x.doubtful = info.ordinal
+		x.uncertainUpTo = info.ordinal
 	}
 
 	t := x.edit(x.current)
@@ -111,6 +114,7 @@ func (x *index) addCall(info *recordInfo) {
 	}
 }
 
+// addOutput gives a result to its call and, if that was a poll, to the command that was polled.
 func (x *index) addOutput(info *recordInfo) {
 	session, polled := x.calls.polls[info.addedKey]
 	delete(x.calls.polls, info.addedKey)
@@ -197,7 +201,7 @@ func (x *index) joinCall(t *indexedTurn, at int, info *recordInfo) {
 		return
 	}
 	if x.paginated && !t.fromStart {
-		x.doubtful = info.ordinal
+		x.uncertainUpTo = info.ordinal
 	}
 	if info.traits.Command {
 		x.noteUncalledCommand(info)
@@ -228,7 +232,7 @@ func (x *index) continueReasoning(t *indexedTurn, at int, info *recordInfo) {
 		x.appendRecord(&t.Items[at], info, plainRecord)
 		return
 	}
-	x.appendRecord(&t.Items[at], info, apartRecord)
+	x.appendRecord(&t.Items[at], info, splitRecord)
 	if inPart && !x.calls.sinceReasoning {
 		x.appendRecord(last, info, plainRecord)
 		return

@@ -74,7 +74,7 @@ func describeCall(info *recordInfo, r record.Record) {
 
 // commandTraits tells a command from a patch that was handed to a shell.
 func commandTraits(command []byte) Traits {
-	isPatch := bytes.Contains(command, []byte("*** End Patch"))
+	isPatch := bytes.Contains(command, []byte(item.PatchEnd))
 	return Traits{Command: !isPatch, Change: isPatch}
 }
 

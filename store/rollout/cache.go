@@ -26,7 +26,7 @@ const (
 // A Cache keeps the indexes of the rollouts that were read lately, in memory only.
 // It is safe for concurrent use, and holds no file open.
 type Cache struct {
-	// NoPages is for a user who reads items only with [ReadEach]. A compressed file's last
+	// NoPages is for a caller that reads items only with [ReadEach]. A compressed file's last
 	// records, which take megabytes, are then not kept for a first page.
 	NoPages bool
 
@@ -169,3 +169,6 @@ func (c *Cache) expire(path string) {
 		c.drop(e)
 	}
 }
+
+// Forget frees the index of a file that will not be read again soon.
+func (c *Cache) Forget(path string) { c.expire(lines.PlainName(path)) }

@@ -102,6 +102,11 @@ func (s *snapshot) cacheableSpans(isListed bool) []lines.Span {
 			}
 		}
 	}
+	return sortedCacheable(spans)
+}
+
+// sortedCacheable keeps the spans that are short enough to cache, once each, in the file's order.
+func sortedCacheable(spans []lines.Span) []lines.Span {
 	spans = slices.DeleteFunc(spans, func(span lines.Span) bool { return span.Size > maxCachedRecord })
 	slices.SortFunc(spans, compareSpans)
 	return slices.Compact(spans) // items can share a record

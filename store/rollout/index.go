@@ -19,8 +19,6 @@ const (
 	maxIndexMemory = 256 << 20
 	// fewItems is how many items a turn may have before it gets a table of their keys.
 	fewItems = 64
-	// checkedBytes is how much of each end of a file goes into its checksum.
-	checkedBytes = 2 << 10
 )
 
 var hashSeed = maphash.MakeSeed()
@@ -57,10 +55,10 @@ type index struct {
 	lastTurnID  string // that a record of a paginated rollout named
 	// renumbered says that a record's ordinal was missing or out of order.
 	renumbered bool
-	// doubtful is the ordinal of the last record that may belong to a call from before
+	// uncertainUpTo is the ordinal of the last record that may belong to a call from before
 	// start. A partial index cannot tell how the turns up to there are to be shown.
-	doubtful int64
-	calls    callState
+	uncertainUpTo int64
+	calls         callState
 
 	// snapshot is nil unless all of source has been read.
 	snapshot *snapshot
@@ -93,35 +91,6 @@ type snapshot struct {
 	base             *Base
 	turns, unstarted []*Turn
 	cached           recordCache // used for a compressed file only
-}
-
-// A source is the state of the file that an index was made from. The stamp tells
-// that the file has changed, and the checksum whether it has only grown: Codex
-// itself replaces a file to rewrite it, but other tools copy over one in place.
-type source struct {
-	stamp    stamp.Stamp
-	size     int64
-	checksum uint64
-}
-
-func sourceOfFile(file *lines.File) source {
-	size := file.Info.Size()
-	return source{stamp: stamp.From(file.Info), size: size, checksum: checksumOfEnds(file, size)}
-}
-
-// isPrefixOf reports whether file is the same file, and still begins with that content.
-func (s source) isPrefixOf(file *lines.File) bool {
-	return s.stamp.SameFile(stamp.From(file.Info)) && s.size <= file.Info.Size() && s.checksum == checksumOfEnds(file, s.size)
-}
-
-// checksumOfEnds hashes both ends of the file's first size bytes.
-func checksumOfEnds(file *lines.File, size int64) uint64 {
-	var ends [2 * checkedBytes]byte
-	length := min(size, checkedBytes)
-	// What cannot be read stays zero, and so counts as a change.
-	_, _ = file.ReadAt(ends[:length], 0)
-	_, _ = file.ReadAt(ends[checkedBytes:][:length], size-length)
-	return maphash.Bytes(hashSeed, ends[:])
 }
 
 // newIndex returns the index of a file before any of its turns has been read. If the
@@ -207,7 +176,7 @@ func (x *index) firstWholeTurn() int {
 		if t == nil || t.unstarted {
 			continue
 		}
-		if !t.fromStart || t.Ordinal <= x.doubtful {
+		if !t.fromStart || t.Ordinal <= x.uncertainUpTo {
 			break
 		}
 		first = i
@@ -312,6 +281,7 @@ func (t *indexedTurn) find(key uint64) (at int, found bool) {
 	return at, found
 }
 
+// noteKey enters the item at a position in byKey, by the rule that find describes.
 func (t *indexedTurn) noteKey(at int) {
 	it := &t.Items[at]
 	if _, taken := t.byKey[it.key]; !taken || !it.Listed() {

@@ -55,9 +55,11 @@ type recordInfo struct {
 	bare bool
 }
 
+// keyOf returns the key of one of Codex's items. It is odd, and so never 0.
 func keyOf(id []byte) uint64 { return maphash.Bytes(hashSeed, id) | 1 }
 
-// addedKeyOf keeps the keys of added items apart from those of Codex's, and from 0.
+// addedKeyOf returns the key of an added item. It is even and not 0, so it never equals
+// the key of Codex's item with the same id.
 func addedKeyOf(id []byte) uint64 { return maphash.Bytes(hashSeed, id)&^1 | 2 }
 
 // readInfo reads the scanner's current line. The result's kind is Other if the line
@@ -107,6 +109,7 @@ func peek(scanner *lines.Scanner) (record.Kind, []byte) {
 	return kind, head
 }
 
+// matters reports whether a line of that kind, which begins with head, can affect the index.
 func matters(kind record.Kind, head []byte, paginated bool) bool {
 	switch {
 	case kind == record.Other, kind == record.SessionMeta:
@@ -144,7 +147,8 @@ func skim(parser *record.Parser, kind record.Kind, head []byte) (r record.Record
 		if !carried.Get("type").Is("CommandExecution") {
 			return r, false
 		}
-		hasSource := carried.Get("source").IsString() || carried.Get("aggregated_output") != nil // which would follow it
+		// The source comes before the output, so once that has begun there is none to miss.
+		hasSource := carried.Get("source").IsString() || carried.Get("aggregated_output") != nil
 		return r, carried.Get("id").IsString() && hasSource && r.Get("turn_id").IsString()
 	default:
 		return r, false

@@ -72,8 +72,8 @@ const (
 	plainRecord recordRole = iota
 	// codexRecord holds Codex's item for a call, and makes the call's other records needless.
 	codexRecord
-	// apartRecord is reasoning that a transcript shows as an item of its own.
-	apartRecord
+	// splitRecord is reasoning that a transcript shows as an item of its own.
+	splitRecord
 )
 
 // Listed reports whether Codex's own answer has the item.
@@ -99,7 +99,7 @@ func (it Item) hasCodexRecord() bool {
 // whether there are others. In a legacy thread Codex makes one item of all reasoning
 // between two messages. What came after a call follows that call as an added item.
 func (it Item) FirstPart() (part Item, split bool) {
-	for it.later != nil && it.later.role == apartRecord {
+	for it.later != nil && it.later.role == splitRecord {
 		it.later, split = it.later.previous, true
 	}
 	return it, split

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
 	"io"
 	"slices"
 
@@ -121,13 +120,6 @@ func (r *Reader) readTurnError(ctx context.Context, it Item) (jsontext.Value, er
 	return jsontext.Value(built.Value()), ctx.Err()
 }
 
-func changedIfShort(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return ErrChanged
-	}
-	return err
-}
-
 // readAhead reads the records of many items in the order of the file. The records of
 // calls that ran side by side alternate, so each is held until its item is asked for.
 type readAhead struct {
@@ -141,9 +133,7 @@ func (a *readAhead) plan(items []Item) {
 	for _, it := range items {
 		a.unread = it.appendSpans(a.unread)
 	}
-	a.unread = slices.DeleteFunc(a.unread, func(span lines.Span) bool { return span.Size > maxCachedRecord })
-	slices.SortFunc(a.unread, compareSpans)
-	a.unread = slices.Compact(a.unread)
+	a.unread = sortedCacheable(a.unread)
 	a.held = map[int64][]byte{}
 }
 
@@ -181,6 +171,3 @@ func (a *readAhead) take(wanted lines.Span) ([]byte, error) {
 	delete(a.held, wanted.Offset)
 	return line, nil
 }
-
-// Forget frees the index of a file that will not be read again soon.
-func (c *Cache) Forget(path string) { c.expire(lines.PlainName(path)) }

@@ -101,11 +101,8 @@ func (r *Reader) readRecords(ctx context.Context, it Item) ([]record.Record, err
 	records := make([]record.Record, 0, len(spans))
 	for _, span := range slices.Backward(spans) {
 		line, err := r.readLine(span, budget, it.Listed())
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil, ErrChanged
-		}
 		if err != nil {
-			return nil, err
+			return nil, changedIfShort(err)
 		}
 		parsed := new(record.Parser).Parse(line)
 		if parsed.Kind != record.Other {
@@ -137,4 +134,12 @@ func readSpan(text *lines.Text, span lines.Span, budget int64) ([]byte, error) {
 	shortened := rawjson.NewStream(int(budget))
 	_, err := io.CopyN(shortened, text, span.Size)
 	return shortened.Value(), err
+}
+
+// changedIfShort takes a file that ends before an indexed record to have been rewritten.
+func changedIfShort(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return ErrChanged
+	}
+	return err
 }

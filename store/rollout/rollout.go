@@ -6,6 +6,9 @@
 // a page reads only its own records. [ReadHeader] and [ReadSummary] look at the
 // beginning of a file, and a [Tail] at its end; neither indexes it.
 //
+// Codex's own answer leaves out many tool calls, errors and goals. The items that it
+// has are called listed here, and those that only our transcripts have are called added.
+//
 // Every path may be given with or without ".zst". The plain file counts if both
 // exist, and the error matches [io/fs.ErrNotExist] if neither does. A line that is
 // not JSON is skipped, as is a type of record that we do not know. Unknown words

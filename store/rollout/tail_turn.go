@@ -25,8 +25,6 @@ const (
 	maxCallBytes = 64 << 10
 	// copyDelay is how long after the fact a record must have been written to count as a copy.
 	copyDelay = time.Minute
-
-	questionTool = "request_user_input"
 )
 
 // A TurnOutline is a turn without its items.
@@ -98,7 +96,7 @@ type OpenCall struct {
 }
 
 // IsQuestion reports whether the call puts questions to the user.
-func (c OpenCall) IsQuestion() bool { return c.Name == questionTool }
+func (c OpenCall) IsQuestion() bool { return c.Name == item.QuestionTool }
 
 // Running returns the calls that an unfinished turn is busy with. A call that only
 // waits for a command in the background is given as that command.
@@ -178,13 +176,14 @@ func (c *OpenCall) load(ctx context.Context, file *lines.File) error {
 	isCall := func(kind record.Kind) bool { return kind == record.Call || kind == record.ShellCall }
 	return eachRecord(ctx, file, c.offset, c.offset+1, isCall, func(r record.Record) bool {
 		c.Name, c.At = r.Get("name").Text(), r.Time()
-		c.Arguments = keep(item.Arguments(r.Payload))
-		c.Item = keep(item.Added(c.ID, []record.Record{r}))
+		c.Arguments = shortCopy(item.Arguments(r.Payload))
+		c.Item = shortCopy(item.Added(c.ID, []record.Record{r}))
 		return false
 	})
 }
 
-func keep(v rawjson.Value) rawjson.Value {
+// shortCopy returns a copy of at most maxCallBytes, which keeps no long line in memory.
+func shortCopy(v rawjson.Value) rawjson.Value {
 	fitted, _ := rawjson.Fit(jsontext.Value(v), maxCallBytes)
 	return bytes.Clone(fitted)
 }

@@ -27,19 +27,20 @@ func TypedSince(ctx context.Context, path string, since time.Time) (typedAt time
 		return time.Time{}, false // Codex decompresses a rollout before it writes to it
 	}
 	isStart := func(kind record.Kind) bool { return kind == record.TurnStarted }
-	searched := false
+	reachedSince := false
 	visit := func(r record.Record) bool {
 		if !r.Time().After(since) {
-			searched = true
+			reachedSince = true
 		} else if r.Get("turn_attribution").Get("turn_trigger").Is("user") {
 			typedAt, found = r.Time(), true
 		}
 		return true
 	}
 	limit := file.Info.Size()
-	for length := int64(firstTypedSearch); !found && !searched; length *= 4 {
+	for length := int64(firstTypedSearch); !found && !reachedSince; length *= 4 {
 		from := max(file.Info.Size()-length, 0)
-		if err := eachRecord(ctx, file, from, limit, isStart, visit); err != nil || from == 0 || length >= maxTypedSearch {
+		err := eachRecord(ctx, file, from, limit, isStart, visit)
+		if err != nil || from == 0 || length >= maxTypedSearch {
 			break
 		}
 		limit = from

@@ -14,7 +14,7 @@ const (
 	// overlapBytes is how much of a text is in both of the blocks that it is cut into. So
 	// terms that are together are all in one block.
 	overlapBytes = nearBytes + maxProbeBytes
-	// stepBytes is how much text is added between looks at whether a filter is full.
+	// stepBytes is how much text is added between checks of whether a filter is full.
 	stepBytes = 1 << 10
 	// maxBlockRecordBytes ends a block whose text is so little, or so repetitive, that reading
 	// its records would take over a millisecond before its filter is full.
@@ -49,7 +49,7 @@ func (b *runBuilder) add(file int, item rollout.Item, tidyText string) {
 	missing := missingTriples(folded)
 	isInBlock := false
 	for at := 0; at < len(folded); at += stepBytes {
-		overlap := longestRun - 1
+		overlap := longestNgram - 1 // for the n-grams that begin in the step before
 		if !isInBlock {
 			b.blockPlaces = binary.AppendUvarint(append(b.blockPlaces, b.place...), missing)
 			b.blockRecordBytes += item.Size()

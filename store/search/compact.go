@@ -18,7 +18,7 @@ type compaction struct {
 
 func (c compaction) isEmpty() bool { return len(c.segments) == 0 && len(c.unusable) == 0 }
 
-// planCompaction takes all the listed threads.
+// planCompaction must be given all the listed threads, since the runs of any other are dropped.
 func (x *index) planCompaction(all []*entry) compaction {
 	plan := compaction{unusable: x.unusable, live: make(map[*run]bool, len(all))}
 	for _, e := range all {

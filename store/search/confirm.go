@@ -49,7 +49,7 @@ func candidates(entries []*entry, terms []string) []*candidate {
 	return append(indexed, others...)
 }
 
-// bestRank returns the rank that a thread would have if its filters were never wrong.
+// bestRank returns the rank that a thread has if it holds every term that its filters allow.
 func (e *entry) bestRank(m matcher) rank {
 	for _, r := range e.runs {
 		for block := 0; block < r.blocks && !m.together; block++ {
@@ -71,7 +71,7 @@ func (s *Searcher) rankThreads(ctx context.Context, candidates []*candidate, n i
 	}
 	var mu sync.Mutex
 	var answer Answer
-	canPlace := func(c *candidate) bool {
+	mayBeAmongBest := func(c *candidate) bool {
 		mu.Lock()
 		defer mu.Unlock()
 		return len(answer.Results) < n || compareResults(Result{Thread: c.thread, rank: c.best}, answer.Results[n-1]) < 0
@@ -80,7 +80,7 @@ func (s *Searcher) rankThreads(ctx context.Context, candidates []*candidate, n i
 		if c.runs == nil {
 			defer read.step()
 		}
-		if !canPlace(c) {
+		if !mayBeAmongBest(c) {
 			return
 		}
 		m, err := s.match(ctx, c)
@@ -97,7 +97,7 @@ func (s *Searcher) rankThreads(ctx context.Context, candidates []*candidate, n i
 		switch {
 		case errors.Is(err, threads.ErrNotListed):
 			return
-		case err == nil, result.rank == c.best:
+		case err == nil, result.rank == c.best: // reading more could not have improved the rank
 		case ctx.Err() != nil:
 			answer.Unsearched++
 		default:

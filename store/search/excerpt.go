@@ -91,7 +91,9 @@ func unfold(s string, folded Range) Range {
 		}
 		rest := s[r.End:]
 		size, foldedSize := 1, 1
-		if rest[0]|rest[min(1, len(rest)-1)] >= utf8.RuneSelf {
+		// An ASCII byte folds to one byte, unless an accent follows it.
+		next := rest[min(1, len(rest)-1)]
+		if rest[0] >= utf8.RuneSelf || next >= utf8.RuneSelf {
 			size = norm.NFC.NextBoundaryInString(rest, true)
 			foldedSize = len(text.Fold(rest[:size]))
 		}

@@ -7,11 +7,12 @@ import (
 	"unicode/utf8"
 )
 
-// A filter has a bit for each run of one or two ASCII bytes, since those are too common
-// to share bits, and hashes longer runs into the rest. A term of three or four bytes has
-// few runs to be told by, so those set several bits. A phrase of everyday words is told by
-// long runs that have a space in the middle. With these figures, natural text
-// fills a filter at about twice the filter's size.
+// A filter is a Bloom filter of n-grams, which here are sequences of n bytes. Each n-gram
+// of one or two ASCII bytes has a bit of its own, since those are too common to share
+// bits. Longer ones are hashed into the remaining bits. A term of three or four bytes has
+// few n-grams, so n-grams of those lengths set several bits each. A phrase of everyday
+// words has only common short n-grams, so long ones with a space in the middle are added
+// too. Natural text of about twice the filter's size fills it.
 const (
 	filterBytes = 4 << 10
 	filterBits  = 8 * filterBytes
@@ -21,8 +22,8 @@ const (
 	exactBits  = asciiCount + asciiCount*asciiCount
 	// fullBits is how many bits are set in a filter that takes no more text.
 	fullBits = filterBits * 2 / 5
-	// longestRun is in bytes.
-	longestRun = 12
+	// longestNgram is in bytes.
+	longestNgram = 12
 	// maxProbeBytes is how much of a term is looked up. More would rule out little more.
 	maxProbeBytes = 64
 )
@@ -35,7 +36,7 @@ type filter [filterBytes]byte
 
 func (f *filter) set(bit uint32) { f[bit/8%filterBytes] |= 1 << (bit % 8) }
 
-// add sets the bits of the runs that lie in s.
+// add sets the bits of the n-grams that lie in s.
 func (f *filter) add(s string) {
 	var last uint64 // the bytes up to this one, the latest lowest
 	wordLength := 0
@@ -63,11 +64,11 @@ func (f *filter) add(s string) {
 		if wordLength >= 5 || isSpaceAt(s, i-2, 2) {
 			f.setHashed(last&(1<<40-1), 1)
 		}
-		if isSpaceAt(s, i-3, 4) {
+		if isSpaceAt(s, i-3, 4) { // 8 bytes around a space
 			f.setHashed(last, 1)
 		}
-		if isSpaceAt(s, i-5, 6) {
-			f.setHashed(hashString(last, s[i+1-longestRun:i-7]), 1)
+		if isSpaceAt(s, i-5, 6) { // longestNgram bytes around a space
+			f.setHashed(hashString(last, s[i+1-longestNgram:i-7]), 1)
 		}
 	}
 }
@@ -75,6 +76,7 @@ func (f *filter) add(s string) {
 // isSpaceAt reports whether s has a space at that index, with so many bytes before it.
 func isSpaceAt(s string, i, before int) bool { return i >= before && s[i] == ' ' }
 
+// asciiNumber numbers the bytes that a folded text can have, from 0 to asciiCount-1.
 func asciiNumber(c byte) uint32 {
 	if c > 'Z' {
 		c -= 26
@@ -82,9 +84,9 @@ func asciiNumber(c byte) uint32 {
 	return uint32(c - ' ')
 }
 
-// setHashed sets up to four bits for a run, each chosen by a quarter of its hash.
-func (f *filter) setHashed(run uint64, count int) {
-	hash := run * golden
+// setHashed sets up to four bits for an n-gram, each chosen by a quarter of its hash.
+func (f *filter) setHashed(ngram uint64, count int) {
+	hash := ngram * golden
 	hash = (hash ^ hash>>32) * golden
 	for range count {
 		f.set(exactBits + uint32(hash>>48*(filterBits-exactBits)>>16))
@@ -92,9 +94,9 @@ func (f *filter) setHashed(run uint64, count int) {
 	}
 }
 
-// missingTriples is a filter in small, for one item: a bit is set if no three bytes in a row
-// hash to it. A command has little text and much output, so this saves most of the work of
-// reading a block.
+// missingTriples is a 64-bit filter for one item: a bit is set if no three bytes in a row
+// hash to it. It lets a search skip most items of a block unread, which matters for
+// commands: they have little searched text, but their records hold all their output.
 func missingTriples(folded string) uint64 {
 	missing := ^uint64(0)
 	for i := 2; i < len(folded) && missing != 0; i++ {
@@ -104,11 +106,12 @@ func missingTriples(folded string) uint64 {
 	return missing
 }
 
-// A probe is what the index has for any text with a certain term.
+// A probe is what to look up in the index for one term.
 type probe struct {
-	// bits are set in its filter. The hashed ones come first, since they rule out more.
+	// bits are set in the filter of any text that has the term. The hashed ones come
+	// first, since they rule out more.
 	bits []int
-	// triples are not among its missingTriples.
+	// triples are the bits that are clear in missingTriples of any such text.
 	triples uint64
 }
 
@@ -137,12 +140,12 @@ func (f *filter) count() int { return f.countWith(f) }
 // transpose exchanges the rows and the columns of a matrix of bits. Its rows are of
 // rowBytes each, and their number is a multiple of eight.
 func transpose(matrix []byte, rowBytes int) []byte {
-	turned := make([]byte, len(matrix))
+	transposed := make([]byte, len(matrix))
 	if len(matrix) == 0 {
-		return turned
+		return transposed
 	}
-	turnedRowBytes := len(matrix) / rowBytes / 8
-	for y := range turnedRowBytes {
+	transposedRowBytes := len(matrix) / rowBytes / 8
+	for y := range transposedRowBytes {
 		rows := matrix[8*y*rowBytes:]
 		for x := range rowBytes {
 			var square uint64
@@ -151,11 +154,11 @@ func transpose(matrix []byte, rowBytes int) []byte {
 			}
 			square = transposeSquare(square)
 			for i := range 8 {
-				turned[(8*x+i)*turnedRowBytes+y] = byte(square >> (8 * i))
+				transposed[(8*x+i)*transposedRowBytes+y] = byte(square >> (8 * i))
 			}
 		}
 	}
-	return turned
+	return transposed
 }
 
 // transposeSquare transposes eight rows of eight bits, by swapping the corners of each

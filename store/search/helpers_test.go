@@ -64,7 +64,7 @@ func stale(t testing.TB, s *Searcher) (count int) {
 	t.Helper()
 	x := newIndex(s.folder, nil)
 	defer x.close()
-	all, err := s.survey(t.Context(), x, nil)
+	all, err := s.loadAndList(t.Context(), x, nil)
 	check(t, err)
 	for _, e := range all {
 		if e.runs == nil {

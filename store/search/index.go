@@ -96,21 +96,23 @@ type entry struct {
 	key uint64
 	// newest is the state of its newest rollout, at some moment since the search began.
 	newest source
-	// runs is all of the thread in that state, or else nil.
+	// runs covers the whole thread in that state. It is nil if the index lacks any of it.
 	runs []*run
-	// labelled has seen the thread's labels, and is nil if they have no term.
+	// labelled is a matcher that has seen the thread's title, branch and the like. It is
+	// nil if they have no term.
 	labelled *matcher
 }
 
-// survey loads the index, and returns all the listed threads, newest first. This is most
-// of the time that a search takes, so what can be done beside the listing is. That
-// includes a call of prepare, unless it is nil, for each thread.
-func (s *Searcher) survey(ctx context.Context, x *index, prepare func(*entry)) ([]*entry, error) {
+// loadAndList loads the index, and returns all the listed threads, newest first. Listing
+// takes most of a search's time, so a second goroutine does the other work meanwhile: it
+// loads the index, finds each thread's runs, and calls prepare for it, unless that is nil.
+func (s *Searcher) loadAndList(ctx context.Context, x *index, prepare func(*entry)) ([]*entry, error) {
 	const backlog = 256 // batches
-	var helper sync.WaitGroup
+	var background sync.WaitGroup
 	listed := make(chan []*entry, backlog)
-	helper.Go(func() {
-		for range s.home.Folders(store.SessionsDir) { //nolint:revive // the list then finds them read
+	background.Go(func() {
+		// Reading the folders puts them in the home's cache, where the listing will find them.
+		for range s.home.Folders(store.SessionsDir) { //nolint:revive // only the reading is wanted
 		}
 		x.load()
 		for batch := range listed {
@@ -139,7 +141,7 @@ func (s *Searcher) survey(ctx context.Context, x *index, prepare func(*entry)) (
 	}
 	listed <- all[sent:]
 	close(listed)
-	helper.Wait()
+	background.Wait()
 	return all, failure
 }
 
@@ -156,6 +158,7 @@ func (s *Searcher) findRuns(ctx context.Context, x *index, entries []*entry) {
 	}
 }
 
+// isCurrent reports whether the thread's files are as they were when the run was made.
 func (s *Searcher) isCurrent(ctx context.Context, e *entry, r *run) bool {
 	if e.newest.withAll(s.home, r.ancestors) != r.source {
 		return false

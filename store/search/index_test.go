@@ -46,10 +46,10 @@ func TestFilterOfATextHasTheBitsOfEachPart(t *testing.T) {
 func TestTranspose(t *testing.T) {
 	const rows, rowBytes = 24, 5
 	matrix := []byte(gibberish(rand.New(rand.NewPCG(1, 2)), rows*rowBytes))
-	turned := transpose(matrix, rowBytes)
+	transposed := transpose(matrix, rowBytes)
 	for y := range rows {
 		for x := range 8 * rowBytes {
-			if matrix[y*rowBytes+x/8]>>(x%8)&1 != turned[x*rows/8+y/8]>>(y%8)&1 {
+			if matrix[y*rowBytes+x/8]>>(x%8)&1 != transposed[x*rows/8+y/8]>>(y%8)&1 {
 				t.Fatalf("row %d, column %d differs", y, x)
 			}
 		}
@@ -62,7 +62,7 @@ func TestIndexRulesOutWhatIsAbsent(t *testing.T) {
 	find(t, s, "aardvark")
 	x := newIndex(s.folder, []string{"aardvark", "zebra"})
 	defer x.close()
-	all, err := s.survey(t.Context(), x, nil)
+	all, err := s.loadAndList(t.Context(), x, nil)
 	check(t, err)
 	for terms, most := range map[termSet]int{1: 3, 2: 0} {
 		if contents, err := all[0].itemsWith(terms); err != nil || len(contents[0]) > most {

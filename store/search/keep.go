@@ -7,12 +7,12 @@ import (
 
 const (
 	// updateInterval is the least time between a service's updates. A search indexes what
-	// is new by itself, so they only keep that little. It is less than the time for which the
-	// rollouts' cache keeps a thread, so a growing one is read on from where it ended.
+	// is new by itself, so updates only keep that work small. The interval is shorter than
+	// the idle timeout of rollout.Cache, so only the new end of a growing thread is read.
 	updateInterval = 40 * time.Second
-	// After an update that took long, the wait is restFactor times as long, up to
+	// After an update that took long, the wait is intervalFactor times as long, up to
 	// maxUpdateInterval. That keeps the service under half a percent of a core on any home.
-	restFactor        = 200
+	intervalFactor    = 200
 	maxUpdateInterval = 15 * time.Minute
 )
 
@@ -24,7 +24,7 @@ func (s *Searcher) Keep(ctx context.Context, always bool) {
 		if always || s.folder.exists() {
 			s.updateAll(ctx)
 		}
-		sleep(ctx, min(max(restFactor*time.Since(began), updateInterval), maxUpdateInterval))
+		sleep(ctx, min(max(intervalFactor*time.Since(began), updateInterval), maxUpdateInterval))
 	}
 }
 
@@ -36,12 +36,12 @@ func (s *Searcher) updateAll(ctx context.Context) {
 	}()
 	x := newIndex(s.folder, nil)
 	defer x.close()
-	all, err := s.survey(ctx, x, nil)
+	all, err := s.loadAndList(ctx, x, nil)
 	if err != nil {
 		s.home.Log.Debug("the search index is not updated", "error", err)
 		return
 	}
-	s.update(ctx, x, all, all, updateOptions{workers: 1, gently: true})
+	s.update(ctx, x, all, all, updateOptions{workers: 1, throttled: true})
 }
 
 func sleep(ctx context.Context, d time.Duration) {

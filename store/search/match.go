@@ -13,8 +13,8 @@ const (
 	nearBytes = 160
 	// maxMatches is how many excerpts a result has at most.
 	maxMatches = 3
-	// maxSightings ends the search for further excerpts in a thread that only repeats itself.
-	maxSightings = 10
+	// maxTogetherCount ends the search for further excerpts in a thread that only repeats itself.
+	maxTogetherCount = 10
 )
 
 // A rank is how well a thread matches. Less is better.
@@ -55,9 +55,9 @@ type matcher struct {
 	// found has the terms that were seen anywhere, and quoted those seen in matches.
 	found, quoted termSet
 	inTitle       bool
-	// together says that the terms are together somewhere, and sightings in how many items.
-	together  bool
-	sightings int
+	// together says that the terms are together somewhere, and togetherCount in how many items.
+	together      bool
+	togetherCount int
 	// matches shows the terms together if an item has them so, and else each by itself.
 	matches []Match
 }
@@ -105,11 +105,11 @@ func (m *matcher) add(p passage) {
 	m.found |= found
 	if found == allOf(m.terms) {
 		if where, isTogether := findTogether(folded, m.terms); isTogether {
-			if m.sightings == 0 {
+			if m.togetherCount == 0 {
 				m.matches = nil
 			}
 			m.together, m.quoted = true, found
-			m.sightings++
+			m.togetherCount++
 			m.keep(m.quote(p, where))
 		}
 	}
@@ -144,8 +144,8 @@ func (m *matcher) keep(match Match) {
 
 // isFull reports whether no further item is worth reading.
 func (m *matcher) isFull() bool {
-	hasEnough := m.sightings > 0 && len(m.matches) >= maxMatches
-	return hasEnough || m.sightings >= maxSightings
+	hasEnough := m.togetherCount > 0 && len(m.matches) >= maxMatches
+	return hasEnough || m.togetherCount >= maxTogetherCount
 }
 
 func (m *matcher) rank() rank {

@@ -6,8 +6,9 @@
 // whatever happens to the index costs time, and never an answer.
 //
 // The index cuts a thread's text into blocks of some kilobytes. For each it keeps a
-// Bloom filter of the short runs of bytes in it, and where its items lie. A run is a
-// few consecutive blocks of one thread, and a segment is a file of many runs.
+// Bloom filter of its n-grams, and the places of its items: their offsets in the
+// rollouts. A run is a few consecutive blocks of one thread, and a segment is a file of
+// many runs.
 package search
 
 import (
@@ -120,7 +121,7 @@ func (s *Searcher) Search(ctx context.Context, query Query) (Answer, error) {
 
 	x := newIndex(s.folder, terms)
 	defer x.close()
-	all, err := s.survey(ctx, x, func(e *entry) {
+	all, err := s.loadAndList(ctx, x, func(e *entry) {
 		if m := newMatcher(e.thread, terms, query.MatchPlace); m.found != 0 {
 			e.labelled = new(m)
 		}
@@ -165,12 +166,12 @@ func within(all []*entry, folders []string) []*entry {
 		parents[i] = paths.NewFolder(folder)
 	}
 	var kept []*entry
-	verdicts := map[string]bool{} // many threads share a folder
+	isWithinByCwd := map[string]bool{} // many threads share a folder
 	for _, e := range all {
-		isWithin, known := verdicts[e.thread.Cwd]
+		isWithin, known := isWithinByCwd[e.thread.Cwd]
 		if !known {
 			isWithin = slices.ContainsFunc(parents, paths.NewFolder(e.thread.Cwd).IsWithin)
-			verdicts[e.thread.Cwd] = isWithin
+			isWithinByCwd[e.thread.Cwd] = isWithin
 		}
 		if isWithin {
 			kept = append(kept, e)

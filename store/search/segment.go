@@ -40,8 +40,8 @@ const headerBytes = 16
 func (h header) placesOffset() int { return headerBytes + int(h.TableBytes) }
 func (h header) matrixOffset() int { return h.placesOffset() + int(h.PlacesBytes) }
 
-// A run is consecutive blocks of one thread. Runs make up a thread as the links of a
-// chain, so that one which has grown keeps all of its runs but the last.
+// A run is consecutive blocks of one thread. A thread's runs form a chain, in which each
+// one's from is the to of the one before. When the thread grows, only the last is made again.
 type run struct {
 	// thread is a hash of the thread's id.
 	thread uint64

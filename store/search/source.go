@@ -1,15 +1,14 @@
 package search
 
 import (
-	"encoding/binary"
 	"io/fs"
 	"os"
 
 	"codex-node/store"
 )
 
-// A source is the state of the rollouts that make up a thread. Unlike a stamp, it means
-// the same to another process.
+// A source is the state of the rollouts that make up a thread. Unlike a stamp.Stamp, it
+// can be saved, and compared by another process.
 type source struct {
 	// files is a hash of which files they are, and state of that with their sizes and times.
 	files, state uint64
@@ -59,23 +58,4 @@ func statRollout(home *store.Home, file string) fs.FileInfo {
 		}
 	}
 	return nil
-}
-
-// These hashes are FNV-1a. hash/fnv cannot go on from a hash that was stored.
-const (
-	emptyHash = 14695981039346656037
-	hashPrime = 1099511628211
-)
-
-func hashString[T string | []byte](hash uint64, s T) uint64 {
-	for i := range len(s) {
-		hash = (hash ^ uint64(s[i])) * hashPrime
-	}
-	return hash
-}
-
-func hashNumber(hash, n uint64) uint64 {
-	var bytes [8]byte
-	binary.LittleEndian.PutUint64(bytes[:], n)
-	return hashString(hash, bytes[:])
 }

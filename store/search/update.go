@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"codex-node/store/rollout"
@@ -17,9 +15,9 @@ const segmentColumns = 1024
 
 type updateOptions struct {
 	workers int
-	// gently rests after each piece of work for as long as it took.
-	gently   bool
-	progress func(done, total int)
+	// throttled sleeps after each piece of work for as long as it took.
+	throttled bool
+	progress  func(done, total int)
 }
 
 // update indexes those of the wanted threads that need it, newest first, and compacts the
@@ -79,8 +77,8 @@ func (u *updater) indexAll(ctx context.Context, stale []*entry) error {
 
 // indexThread makes the runs that the index lacks of a thread.
 func (u *updater) indexThread(ctx context.Context, e *entry) error {
-	rest := u.restTimer(ctx)
-	defer rest()
+	throttle := u.newThrottle(ctx)
+	defer throttle()
 	files, err := u.history.Files(ctx, e.thread.File)
 	if err != nil {
 		return err
@@ -90,7 +88,7 @@ func (u *updater) indexThread(ctx context.Context, e *entry) error {
 	next := run{thread: e.key, ancestors: files[:len(files)-1]}
 	next.source = e.newest.withAll(u.home, next.ancestors)
 	seed, hasGrown := u.index.seedFor(e.key, next.source)
-	if !hasGrown { // one that has is likely to go on growing
+	if !hasGrown { // a growing thread will be read again soon, so its rollouts stay cached
 		defer u.history.Forget(files)
 	}
 	contents, err := u.history.Contents(ctx, files)
@@ -105,7 +103,7 @@ func (u *updater) indexThread(ctx context.Context, e *entry) error {
 		b.add(file, item, p.text)
 		if b.isFull() {
 			u.writer.add(b.finish(false))
-			rest()
+			throttle()
 		}
 		return u.writer.failure() == nil
 	})
@@ -115,12 +113,12 @@ func (u *updater) indexThread(ctx context.Context, e *entry) error {
 	return err
 }
 
-// restTimer returns a function that rests, if the update is gentle, for as long as the
-// work since the last rest took.
-func (u *updater) restTimer(ctx context.Context) (rest func()) {
+// newThrottle returns a function that sleeps for as long as the work since its last call
+// took. It does nothing unless the update is throttled.
+func (u *updater) newThrottle(ctx context.Context) func() {
 	began := time.Now()
 	return func() {
-		if u.gently {
+		if u.throttled {
 			sleep(ctx, time.Since(began))
 			began = time.Now()
 		}
@@ -160,48 +158,4 @@ func (x *index) skipIndexed(seed uint64, contents [][]rollout.Item) (from uint64
 		}
 	}
 	return from, rest
-}
-
-// A writer gathers runs into segments. It is safe for concurrent use, and does nothing
-// after its first fault.
-type writer struct {
-	folder folder
-
-	mu    sync.Mutex
-	draft draft
-	err   atomic.Pointer[error]
-}
-
-func (w *writer) add(r run, places, filters []byte) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.failure() != nil {
-		return
-	}
-	w.draft.add(r, places, filters)
-	if w.draft.columns() >= segmentColumns {
-		w.save()
-	}
-}
-
-func (w *writer) flush() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.failure() == nil {
-		w.save()
-	}
-	return w.failure()
-}
-
-func (w *writer) save() {
-	if err := w.folder.save(&w.draft); err != nil {
-		w.err.Store(&err)
-	}
-}
-
-func (w *writer) failure() error {
-	if err := w.err.Load(); err != nil {
-		return *err
-	}
-	return nil
 }

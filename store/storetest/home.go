@@ -85,9 +85,6 @@ func (h *Home) Close() {
 // Exec runs SQL on the state database.
 func (h *Home) Exec(query string, args ...any) { h.state.exec(query, args...) }
 
-// ExecHistory runs SQL on the history database.
-func (h *Home) ExecHistory(query string, args ...any) { h.history.exec(query, args...) }
-
 // Add adds a thread, newer than those before unless it says otherwise, and
 // returns it with the defaults filled in.
 func (h *Home) Add(thread Thread) Thread {

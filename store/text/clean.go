@@ -18,7 +18,8 @@ func Plain(s string) string {
 	out.Grow(len(s))
 	for {
 		out.WriteString(s[:n])
-		if s = s[n:]; s == "" {
+		s = s[n:]
+		if s == "" {
 			return out.String()
 		}
 		r, size := utf8.DecodeRuneInString(s)
@@ -41,7 +42,7 @@ func Plain(s string) string {
 // plainPrefix counts the leading bytes of s that Plain keeps as they are.
 func plainPrefix(s string) int {
 	for i := 0; i < len(s); {
-		if c := s[i]; c-' ' < del-' ' || c == '\n' || c == '\t' {
+		if c := s[i]; isPrintableASCII(c) || c == '\n' || c == '\t' {
 			i++
 			continue
 		}
@@ -53,6 +54,8 @@ func plainPrefix(s string) int {
 	}
 	return len(s)
 }
+
+func isPrintableASCII(c byte) bool { return ' ' <= c && c < del }
 
 // OneLine makes each run of white space in s one space, removes escape sequences
 // and control characters, trims the result and cuts it to limit UTF-16 units.
@@ -67,7 +70,8 @@ func OneLine(s string, limit int) string {
 	for s != "" {
 		r, size := utf8.DecodeRuneInString(s)
 		wasInRun := inRun
-		switch inRun = isSpace(r); {
+		inRun = isSpace(r)
+		switch {
 		case inRun:
 			if !wasInRun && out.Len() > 0 {
 				spaces++
@@ -79,7 +83,8 @@ func OneLine(s string, limit int) string {
 				out.WriteByte(' ')
 				limit--
 			}
-			if limit -= utf16.RuneLen(r); limit < 0 {
+			limit -= utf16.RuneLen(r)
+			if limit < 0 {
 				return out.String()
 			}
 			out.WriteRune(r)
@@ -94,7 +99,8 @@ func isTidyASCII(s string) bool {
 	previous := byte(' ')
 	for i := range len(s) {
 		c := s[i]
-		if c-' ' >= del-' ' || c == ' ' && previous == ' ' {
+		extraSpace := c == ' ' && previous == ' '
+		if extraSpace || !isPrintableASCII(c) {
 			return false
 		}
 		previous = c
@@ -104,14 +110,19 @@ func isTidyASCII(s string) bool {
 
 // isSpace is JavaScript's notion of white space, by which the Gateway trims titles.
 func isSpace(r rune) bool {
-	return r == '\uFEFF' || r != '\u0085' && unicode.IsSpace(r)
+	if r == '\u0085' {
+		return false
+	}
+	return r == '\uFEFF' || unicode.IsSpace(r)
 }
 
 // IsBidiControl reports whether r changes the direction of the text after it,
 // and so can make a line read differently from what it holds. The marks that
 // right-to-left prose needs (U+200E, U+200F, U+061C) do not count.
 func IsBidiControl(r rune) bool {
-	return '\u202A' <= r && r <= '\u202E' || '\u2066' <= r && r <= '\u2069'
+	embedsOrOverrides := '\u202A' <= r && r <= '\u202E'
+	isolates := '\u2066' <= r && r <= '\u2069'
+	return embedsOrOverrides || isolates
 }
 
 // WithoutBidi removes the characters for which IsBidiControl holds.

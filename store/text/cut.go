@@ -20,7 +20,8 @@ func CutUTF16(s string, limit int) string {
 		return s
 	}
 	for i, r := range s {
-		if limit -= utf16.RuneLen(r); limit < 0 {
+		limit -= utf16.RuneLen(r)
+		if limit < 0 {
 			return s[:i]
 		}
 	}

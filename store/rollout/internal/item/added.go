@@ -16,6 +16,8 @@ const (
 	StdinTool = "write_stdin"
 	// PatchTool is the tool with which it changes files, also by way of a shell.
 	PatchTool = "apply_patch"
+	// QuestionTool is the tool with which it asks the user.
+	QuestionTool = "request_user_input"
 )
 
 // IsShellTool reports whether Codex has ever run commands with a tool of that name.
@@ -68,7 +70,7 @@ func Added(id string, records []record.Record) rawjson.Value {
 // printed in answer is shown with the command.
 func Typed(id string, records []record.Record) rawjson.Value {
 	o := outcomeOf(records)
-	if o.hasFigures {
+	if o.hasStatusLines {
 		o = outcome{answered: true}
 	}
 	return typedInput(rawjson.Quote(id), Arguments(records[0].Payload).Object(), o).Value()
@@ -156,7 +158,7 @@ func builtInCall(id rawjson.Value, name string, arguments rawjson.Value, o outco
 		if p.Get("plan").IsArray() {
 			return checklist(id, p, o)
 		}
-	case "request_user_input":
+	case QuestionTool:
 		if p.Get("questions").IsArray() {
 			return question(id, p, o)
 		}

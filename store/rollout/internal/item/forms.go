@@ -22,7 +22,7 @@ func question(id rawjson.Value, p rawjson.Object, o outcome) *rawjson.Builder {
 		})
 		return new(rawjson.Builder).Copy(q, "header", "question", "options").Raw("answers", answers).Value()
 	})
-	return o.settle(start("question", id).Raw("questions", questions), replies != nil)
+	return o.addStatus(start("question", id).Raw("questions", questions), replies != nil)
 }
 
 // checklist builds the item for a call of update_plan.
@@ -31,12 +31,12 @@ func checklist(id rawjson.Value, p rawjson.Object, o outcome) *rawjson.Builder {
 		return new(rawjson.Builder).Raw("step", step.Get("step")).Raw("status", camelWord(step.Get("status"))).Value()
 	})
 	b := start("checklist", id).Copy(p, "explanation").Raw("steps", steps)
-	return o.settle(b, len(o.output) == 0 || hasAnyPrefix(string(o.output), "Plan updated"))
+	return o.addStatus(b, len(o.output) == 0 || hasAnyPrefix(string(o.output), "Plan updated"))
 }
 
-// settle adds the status of a call whose result, unless it is the expected one, is
+// addStatus adds the status of a call whose result, unless it is the expected one, is
 // Codex's reason for refusing the call.
-func (o *outcome) settle(b *rawjson.Builder, expected bool) *rawjson.Builder {
+func (o *outcome) addStatus(b *rawjson.Builder, expected bool) *rawjson.Builder {
 	if !o.answered || expected || o.verdict == statusInterrupted {
 		return b.Text("status", o.status())
 	}

@@ -19,15 +19,15 @@ const (
 // An outcome is what the records after a tool call say of its result.
 type outcome struct {
 	answered bool
-	// hasFigures says that a result began with the lines that tell how a command or a
+	// hasStatusLines says that a result began with the lines that tell how a command or a
 	// script stands, and running that the last of them left it running.
-	hasFigures, running bool
-	verdict             string // a status, where the records give one outright
-	output              []byte
-	images              []rawjson.Value
-	exitCode            rawjson.Value
-	duration            rawjson.Value // milliseconds
-	cwd                 rawjson.Value
+	hasStatusLines, running bool
+	verdict                 string // a status, where the records give one outright
+	output                  []byte
+	images                  []rawjson.Value
+	exitCode                rawjson.Value
+	duration                rawjson.Value // milliseconds
+	cwd                     rawjson.Value
 }
 
 func outcomeOf(records []record.Record) outcome {
@@ -89,28 +89,29 @@ func (o *outcome) addToolNames(tools rawjson.Value) {
 }
 
 // addText reads the text that the model was given. Codex has wrapped a
-// command's output in JSON, and later put lines of figures before it.
+// command's output in JSON, and later put status lines before it, such as the exit code.
 func (o *outcome) addText(text string) {
 	o.answered = true
 	if strings.HasPrefix(text, "{") {
 		wrapper := rawjson.Repair([]byte(text)).Object()
-		if figures := wrapper.Get("metadata").Object(); wrapper.Get("output").IsString() && figures != nil {
-			o.exitCode = figures.Get("exit_code")
-			o.addSeconds(string(figures.Get("duration_seconds")))
+		metadata := wrapper.Get("metadata").Object()
+		if wrapper.Get("output").IsString() && metadata != nil {
+			o.exitCode = metadata.Get("exit_code")
+			o.addSeconds(string(metadata.Get("duration_seconds")))
 			o.output = append(o.output, wrapper.Get("output").Bytes()...)
 			return
 		}
 	}
-	figures, output, found := strings.Cut(text, "\nOutput:")
-	if !found || !hasAnyPrefix(figures, "Exit code: ", "Chunk ID: ", "Wall time", "Command: ", "Process ", "Script ") {
-		if !o.hasFigures { // a poll that was refused or cut short tells nothing of the command
+	statusLines, output, found := strings.Cut(text, "\nOutput:")
+	if !found || !hasAnyPrefix(statusLines, "Exit code: ", "Chunk ID: ", "Wall time", "Command: ", "Process ", "Script ") {
+		if !o.hasStatusLines { // a poll that was refused or cut short tells nothing of the command
 			o.verdict = verdictOf(text)
 			o.output = append(o.output, text...)
 		}
 		return
 	}
-	o.hasFigures, o.running = true, false
-	for line := range strings.SplitSeq(figures, "\n") {
+	o.hasStatusLines, o.running = true, false
+	for line := range strings.SplitSeq(statusLines, "\n") {
 		fields := strings.Fields(line)
 		switch {
 		case hasAnyPrefix(line, "Exit code: ", "Process exited with code "):
@@ -211,12 +212,12 @@ func (o *outcome) content(textType, imageType, imageField string) rawjson.Value 
 // cell, that a call left running. Both are empty if it left none. output may be cut
 // short: the id comes before the command's own output.
 func RunningSession(output rawjson.Value) (session, cell []byte) {
-	figures, _, found := bytes.Cut(output, []byte(`\nOutput:`))
+	statusLines, _, found := bytes.Cut(output, []byte(`\nOutput:`))
 	if !found {
 		return nil, nil
 	}
 	after := func(prefix string) []byte {
-		_, rest, _ := bytes.Cut(figures, []byte(prefix))
+		_, rest, _ := bytes.Cut(statusLines, []byte(prefix))
 		id, _, _ := bytes.Cut(rest, []byte(`\n`))
 		return id
 	}

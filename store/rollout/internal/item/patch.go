@@ -6,7 +6,8 @@ import (
 	"codex-node/store/rawjson"
 )
 
-const patchEnd = "*** End Patch"
+// PatchEnd is the last line of a patch in Codex's own format.
+const PatchEnd = "*** End Patch"
 
 // patchCall builds the item for a call of apply_patch, or nil if the text is no patch.
 func patchCall(id rawjson.Value, patch string, o outcome) *rawjson.Builder {
@@ -34,7 +35,7 @@ func looksFailed(message string) bool {
 // endsWithPatch reports whether nothing but the end of a here-document follows
 // the patch in a command line.
 func endsWithPatch(line string) bool {
-	_, after, found := strings.Cut(line, patchEnd)
+	_, after, found := strings.Cut(line, PatchEnd)
 	return found && len(strings.Fields(after)) <= 1
 }
 
@@ -64,7 +65,7 @@ func parsePatch(patch string) []rawjson.Value {
 			nextFile("update", name)
 		case "*** Move to":
 			movedTo = rawjson.Quote(name)
-		case patchEnd:
+		case PatchEnd:
 			nextFile("", "")
 		case "*** End of File":
 		default:

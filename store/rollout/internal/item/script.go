@@ -32,7 +32,7 @@ func script(id rawjson.Value, records []record.Record) *rawjson.Builder {
 		if r.Kind != record.CallOutput {
 			continue
 		}
-		// The first part has the figures, and each other is something that the script printed.
+		// The first part has the status lines, and each other is something that the script printed.
 		parts := textParts(r.Get("output"))
 		o.addText(parts[0])
 		parts[0], o.output = string(o.output), nil

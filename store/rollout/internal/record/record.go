@@ -114,7 +114,8 @@ func (p *Parser) Parse(line []byte) Record {
 	valid := rawjson.Repair(line)
 	if valid == nil && !utf8.Valid(line) {
 		// A write stopped inside a character, and the next may have gone on in the
-		// same line. Codex gives up on such a file, so there are no ids of its to shift.
+		// same line. Codex gives up on such a file, so reading more than it does
+		// cannot make our item ids differ from its own.
 		lastStart := bytes.LastIndex(line, []byte(`{"timestamp":"`))
 		valid = rawjson.Repair(line[max(lastStart, 0):])
 	}
