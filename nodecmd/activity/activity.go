@@ -32,12 +32,8 @@ const (
 	Active    Status = "active"    // a turn is running
 )
 
-const (
-	// maxTails is how many rollouts' tails are remembered: more than a person works on in a day.
-	maxTails = 2048
-	// failureShown is how long a thread counts as failed.
-	failureShown = 24 * time.Hour
-)
+// maxTails is how many rollouts' tails are remembered: more than a person works on in a day.
+const maxTails = 2048
 
 // State is what a listed thread is doing.
 type State struct {
@@ -69,11 +65,13 @@ type Tracker struct {
 	askService  AskService
 	serviceLink link
 
-	mu         sync.Mutex
-	hosted     map[string]time.Time
-	tails      map[string]rollout.Tail // by file
-	owners     map[string]owner        // by thread id
-	subAgents  map[string]string       // the parent of each file's thread, or "", by file
+	mu        sync.Mutex
+	hosted    map[string]time.Time
+	tails     map[string]rollout.Tail // by file
+	owners    map[string]owner        // by thread id
+	subAgents map[string]string       // the parent of each file's thread, or "", by file
+	// unfailed has, by file, the time in the row of each closed thread whose last turn did not fail.
+	unfailed   map[string]int64
 	lastSearch writerSearch
 	reports
 	listeners map[signal]bool // of the reports
@@ -86,6 +84,7 @@ func NewTracker(home *store.Home, list *threads.List) *Tracker {
 	return &Tracker{
 		home: home, list: list, proc: live.Proc(), recheck: recheckInterval,
 		tails: map[string]rollout.Tail{}, owners: map[string]owner{}, subAgents: map[string]string{},
+		unfailed: map[string]int64{},
 	}
 }
 
@@ -144,11 +143,7 @@ func (s *Snapshot) newestTurn(ctx context.Context, thread *threads.Thread) (Stat
 func (s *Snapshot) State(ctx context.Context, thread *threads.Thread) State {
 	status, tail, _ := s.newestTurn(ctx, thread)
 	if status == NotLoaded {
-		// Any turn changes the time in the thread's row, so an old thread's rollout is left alone.
-		if time.Since(thread.UpdatedAt) < failureShown {
-			tail, _ = s.tracker.tail(ctx, thread.File)
-		}
-		return State{Status: NotLoaded, Failed: failedLately(tail)}
+		return State{Status: NotLoaded, Failed: s.tracker.closedThreadFailed(ctx, thread)}
 	}
 	if s.connect(ctx) {
 		status, tail, _ = s.newestTurn(ctx, thread)
@@ -165,10 +160,6 @@ func (s *Snapshot) State(ctx context.Context, thread *threads.Thread) State {
 		state.Status, state.Failed = Active, false
 	}
 	return state
-}
-
-func failedLately(tail rollout.Tail) bool {
-	return tail.Status == rollout.Failed && !tail.Copied && time.Since(tail.EndedAt) < failureShown
 }
 
 // tail reads what was added to a rollout since the last call.

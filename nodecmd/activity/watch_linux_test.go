@@ -321,6 +321,26 @@ func TestAFailureIsShownForADay(t *testing.T) {
 	}
 }
 
+func TestAFailureIsShownInAThreadThatWasFoundWell(t *testing.T) {
+	home := storetest.New(t)
+	f := newFixture(t, home.Dir)
+	thread := home.Add(storetest.Thread{})
+	for _, age := range []time.Duration{time.Hour, 10 * time.Minute} {
+		at := time.Now().Add(-age)
+		for _, turn := range []storetest.Turn{{StartedAt: at}, {StartedAt: at.Add(time.Minute), Error: "No."}} {
+			home.AddTurn(thread.ID, turn)
+			if err := os.Chtimes(thread.Path, time.Time{}, turn.StartedAt); err != nil {
+				t.Fatal(err)
+			}
+			for range 2 { // the second answer may come from memory
+				if got := f.state(thread.ID).Failed; got != (turn.Error != "") {
+					t.Errorf("after a turn with the error %q, failed is %v", turn.Error, got)
+				}
+			}
+		}
+	}
+}
+
 func TestWhoseAnUnfinishedTurnIs(t *testing.T) {
 	const resume, turnRow = "app-server request: thread/resume connection_id=0", "turn{turn.id=turn-1}: sampling"
 	type row struct {

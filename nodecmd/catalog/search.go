@@ -46,7 +46,7 @@ func (c *Catalog) Search(ctx context.Context, query search.Query) (SearchPage, e
 	page := SearchPage{More: answer.More, Unsearched: answer.Unsearched, Unreadable: answer.Unreadable}
 	for _, result := range answer.Results {
 		t := result.Thread
-		page.Results = append(page.Results, SearchResult{ThreadID: t.ID, Title: t.Title, Cwd: t.Cwd, UpdatedAt: t.UpdatedAt.Unix(), Matches: result.Matches})
+		page.Results = append(page.Results, SearchResult{ThreadID: t.ID, Title: t.Title, Cwd: t.Cwd, UpdatedAt: t.UpdatedAt().Unix(), Matches: result.Matches})
 	}
 	return page, nil
 }

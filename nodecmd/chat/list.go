@@ -99,7 +99,7 @@ func (c *Chat) newest(ctx context.Context, idPrefix string, limit int) ([]sessio
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, newSession(t.ID, t.Title, t.Cwd, t.UpdatedAt))
+		found = append(found, newSession(t.ID, t.Title, t.Cwd, t.UpdatedAt()))
 		if len(found) == limit {
 			break
 		}

@@ -48,8 +48,8 @@ func (v *view) describe(ctx context.Context, file string, onDisk stamp.Stamp) (*
 			Model:         latest.Model,
 		}),
 		File:      file,
-		CreatedAt: created,
-		UpdatedAt: cmp.Or(latest.LastRecord, recency),
+		CreatedMs: created.UnixMilli(),
+		UpdatedMs: cmp.Or(latest.LastRecord, recency).UnixMilli(),
 		Paginated: isPaginated(summary.HistoryMode),
 	}
 	thread.setTitle("", preview)

@@ -96,7 +96,7 @@ func TestThread(t *testing.T) {
 
 	thread, err := list.Thread(t.Context(), named.ID)
 	check(t, err)
-	if thread.Title != "Named" || !thread.Named || thread.Cwd != "/src" || !thread.CreatedAt.Equal(named.Recency) {
+	if thread.Title != "Named" || !thread.Named || thread.Cwd != "/src" || thread.CreatedMs != named.Recency.UnixMilli() {
 		t.Errorf("got %+v", thread)
 	}
 	for id, want := range map[string]string{long.ID: "a " + strings.Repeat("😀", 249), rowless.ID: "Copied"} {

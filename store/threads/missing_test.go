@@ -165,7 +165,7 @@ func TestRolloutsAreDatedByTheirRecords(t *testing.T) {
 			check(t, os.Mkdir(filepath.Dir(path), 0o700))
 			check(t, os.WriteFile(path, data, 0o600))
 			got := all(t, open(t, dir), Query{})[0]
-			if got.RecencyMs != at(4).UnixMilli() || !got.UpdatedAt.Equal(at(7)) || !got.CreatedAt.Equal(at(1)) || got.Model != "latest" {
+			if got.RecencyMs != at(4).UnixMilli() || !got.UpdatedAt().Equal(at(7)) || got.CreatedMs != at(1).UnixMilli() || got.Model != "latest" {
 				t.Errorf("%s%s: got %+v with the model %q", name, suffix, got, got.Model)
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -149,8 +148,8 @@ func (v *view) newThread(r sqlite.Row, firstMessage string) *Thread {
 			Model:         r.Text(colModel),
 		}),
 		File:          file,
-		CreatedAt:     time.UnixMilli(r.Int(colCreated)),
-		UpdatedAt:     time.UnixMilli(r.Int(colUpdated)),
+		CreatedMs:     r.Int(colCreated),
+		UpdatedMs:     r.Int(colUpdated),
 		Paginated:     isPaginated(r.Text(colMode)),
 		unknownOrigin: r.Text(colOriginator) == "",
 	}

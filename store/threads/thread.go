@@ -47,8 +47,9 @@ type Thread struct {
 	File string
 	// Title is the thread's name if Named, and otherwise its first message on one line.
 	Title string
-	// UpdatedAt is the last activity, which goes on moving while a turn runs.
-	CreatedAt, UpdatedAt time.Time
+	// These are Unix milliseconds, which take a third of the room of a time.Time.
+	// UpdatedMs is the last activity, and goes on moving while a turn runs.
+	CreatedMs, UpdatedMs int64
 	Named                bool
 	// Paginated is the history mode as last recorded; the rollout has the last word.
 	Paginated bool
@@ -57,6 +58,9 @@ type Thread struct {
 	unknownOrigin bool
 	foldedTitle   string
 }
+
+// UpdatedAt is the time of the thread's last activity.
+func (t *Thread) UpdatedAt() time.Time { return time.UnixMilli(t.UpdatedMs) }
 
 // Details is what many threads have in common, and so keep one copy of.
 type Details struct {
@@ -120,7 +124,7 @@ func (t *Thread) pack() {
 
 // size is about how many bytes a thread takes in memory.
 func (t *Thread) size() int {
-	const fixed = 160
+	const fixed = 128
 	return fixed + len(t.File) + 2*len(t.Title)
 }
 
