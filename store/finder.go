@@ -51,13 +51,14 @@ func (h *Home) isAmongRollouts(target string) bool {
 // folders only once. So it serves one request, on one goroutine.
 type Finder struct {
 	home    *Home
-	folders map[string]*Folder // nil for one whose reading is no use
+	folders map[string]*Folder // nil for one that cannot be read, or is reached through a link
 }
 
 // NewFinder returns a Finder that has not looked at anything yet.
 func (h *Home) NewFinder() Finder { return Finder{h, map[string]*Folder{}} }
 
-// HasRollout takes a folder's word that a file is there, but never that it is not.
+// HasRollout says yes for a file in its folder's listing. It says no only after a look at
+// the file itself, since the listing may have been made while Codex was moving it.
 func (f Finder) HasRollout(file string) (bool, error) {
 	dir, name := path.Split(file)
 	folder := f.folder(strings.TrimSuffix(dir, "/"))

@@ -28,24 +28,10 @@ func (r Row) Text(i int) string {
 	return s
 }
 
-// Bytes returns a blob, or nil.
-func (r Row) Bytes(i int) []byte {
-	b, _ := r[i].([]byte)
-	return b
-}
-
 // Int returns an integer, or 0.
 func (r Row) Int(i int) int64 {
 	n, _ := r[i].(int64)
 	return n
-}
-
-// Optional returns a value that may be NULL.
-func Optional[T int64 | string](r Row, i int) *T {
-	if value, ok := r[i].(T); ok {
-		return &value
-	}
-	return nil
 }
 
 // connection talks to the driver without database/sql, whose pool would hide

@@ -9,7 +9,8 @@ import (
 )
 
 // A change within one tick of the file system's clock leaves the modification
-// time alone. Whole seconds betray a coarse clock, and FAT's counts in twos.
+// time alone. A time in whole seconds is taken to come from a coarse clock, and
+// the coarsest, FAT's, moves two seconds at a time.
 const (
 	fineTick   = 20 * time.Millisecond
 	coarseTick = 2 * time.Second
@@ -63,9 +64,6 @@ func (s Stamp) Size() int64 { return s.size }
 // ModTime is in Unix nanoseconds, and zero when the stat failed.
 func (s Stamp) ModTime() int64 { return s.modTime }
 
-// Settled reports whether any later change will show in a new Stamp.
-func (s Stamp) Settled() bool { return s.settled }
-
 // Coarse reports whether the time is in whole seconds, as on FAT.
 func (s Stamp) Coarse() bool { return s.modTime%int64(time.Second) == 0 }
 
@@ -75,7 +73,10 @@ func (s Stamp) Holds(now Stamp) bool { return s.settled && s.Equal(now) }
 
 // Equal reports whether no change is visible between two stamps.
 func (s Stamp) Equal(now Stamp) bool {
-	return s.exists == now.exists && s.size == now.size && s.modTime == now.modTime && (s.identity == nil || s.SameFile(now))
+	if s.exists != now.exists || s.size != now.size || s.modTime != now.modTime {
+		return false
+	}
+	return s.identity == nil || s.SameFile(now)
 }
 
 // SameFile reports whether both stamps are of one existing file, changed or not.

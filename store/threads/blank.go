@@ -2,7 +2,6 @@ package threads
 
 import (
 	"context"
-	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -53,7 +52,7 @@ func (v *view) readBlankRows(ctx context.Context, after Position, others batch, 
 	}
 	if v.blankRows == nil {
 		var ids []string
-		for file := range maps.Keys(v.rowless.blankTitles) {
+		for file := range v.rowless.blankTitles {
 			id, _, _ := store.ParseRolloutName(file)
 			ids = append(ids, id)
 		}

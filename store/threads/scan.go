@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -35,7 +34,7 @@ type scanner struct {
 }
 
 type scannedFolder struct {
-	// checked is the reading whose names were looked up, or nil if that is due.
+	// checked is the listing whose names were looked up, or nil if that is due.
 	checked *store.Folder
 	files   []*rowlessFile // newest first
 }
@@ -64,15 +63,15 @@ func (s *scanner) scan(ctx context.Context, v *view, scope scope) error {
 		return err
 	}
 	seen := make(map[string]*scannedFolder, len(s.folders))
-	for reading := range v.list.home.Folders(store.SessionsDir) {
-		folder := s.folder(reading.Name)
-		seen[reading.Name] = folder
-		if folder.checked != reading {
+	for listing := range v.list.home.Folders(store.SessionsDir) {
+		folder := s.folder(listing.Name)
+		seen[listing.Name] = folder
+		if folder.checked != listing {
 			if budget <= 0 {
 				return errBudgetSpent
 			}
-			budget -= len(reading.Rollouts)
-			if err := s.checkFolder(ctx, v, folder, reading); err != nil {
+			budget -= len(listing.Rollouts)
+			if err := s.checkFolder(ctx, v, folder, listing); err != nil {
 				return err
 			}
 		}
@@ -138,13 +137,13 @@ func (s *scanner) noteRows(ctx context.Context, v *view) error {
 }
 
 // checkFolder finds which of a folder's rollouts have no row, or a blank one.
-func (s *scanner) checkFolder(ctx context.Context, v *view, folder *scannedFolder, reading *store.Folder) error {
+func (s *scanner) checkFolder(ctx context.Context, v *view, folder *scannedFolder, listing *store.Folder) error {
 	known := map[string]*rowlessFile{}
 	for _, file := range folder.files {
 		known[file.name] = file
 	}
 	var files []*rowlessFile
-	for names := range slices.Chunk(reading.Rollouts, namesPerQuery) {
+	for names := range slices.Chunk(listing.Rollouts, namesPerQuery) {
 		ids := make([]string, len(names))
 		for i, name := range names {
 			ids[i], _, _ = store.ParseRolloutName(name)
@@ -158,7 +157,7 @@ func (s *scanner) checkFolder(ctx context.Context, v *view, folder *scannedFolde
 			if !isUnlisted {
 				continue
 			}
-			name = reading.Name + "/" + name
+			name = listing.Name + "/" + name
 			file := known[name]
 			if file == nil || file.hasBlankRow != hasBlankRow {
 				file = &rowlessFile{name: name, hasBlankRow: hasBlankRow}
@@ -170,7 +169,7 @@ func (s *scanner) checkFolder(ctx context.Context, v *view, folder *scannedFolde
 	if !slices.Equal(files, folder.files) {
 		s.changed = true
 	}
-	folder.checked, folder.files = reading, files
+	folder.checked, folder.files = listing, files
 	return nil
 }
 
@@ -201,7 +200,7 @@ func (s *scanner) threads() rowlessThreads {
 	}
 	var described []*Thread
 	blankTitles := map[string]string{}
-	for folder := range maps.Values(s.folders) {
+	for _, folder := range s.folders {
 		for _, file := range folder.files {
 			if file.thread != nil {
 				described = append(described, file.thread)
@@ -218,7 +217,7 @@ func (s *scanner) threads() rowlessThreads {
 
 // untitled returns the files from which no thread was made.
 func (s *scanner) untitled() (files []string) {
-	for folder := range maps.Values(s.folders) {
+	for _, folder := range s.folders {
 		for _, file := range folder.files {
 			hasTitle := file.thread != nil && file.thread.Title != ""
 			if !hasTitle && file.blankTitle == "" {

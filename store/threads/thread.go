@@ -51,7 +51,7 @@ type Thread struct {
 	// UpdatedMs is the last activity, and goes on moving while a turn runs.
 	CreatedMs, UpdatedMs int64
 	Named                bool
-	// Paginated is the history mode as last recorded; the rollout has the last word.
+	// Paginated is the history mode as last recorded; where the rollout's header differs, that counts.
 	Paginated bool
 
 	// unknownOrigin is set when only the rollout can tell who created the thread.

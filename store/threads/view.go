@@ -109,9 +109,7 @@ func merge(a, b batch) batch {
 		return a
 	}
 	merged := a
-	switch {
-	case !b.more:
-	case !a.more, b.end.Compare(a.end) < 0:
+	if b.endsBefore(a) {
 		merged = b
 	}
 	merged.threads = slices.Concat(a.threads, b.threads)
@@ -121,6 +119,14 @@ func merge(a, b batch) batch {
 		merged.threads = merged.threads[:len(merged.threads)-len(beyond)]
 	}
 	return merged
+}
+
+// endsBefore reports whether b stops short of threads that other covers.
+func (b batch) endsBefore(other batch) bool {
+	if !b.more {
+		return false
+	}
+	return !other.more || b.end.Compare(other.end) < 0
 }
 
 func inListOrder(a, b *Thread) int { return a.Compare(b.Position) }
@@ -193,7 +199,7 @@ func (v *view) find(ctx context.Context, id string) (*Thread, error) {
 	return v.readRow(ctx, id) // Codex may have added the row since we first looked
 }
 
-// isShown has the last word on a thread, and must be asked for each answer: a
+// isShown is the final check of a thread, and must be asked for each answer: a
 // rollout can come and go with no change to the database. Where there is no
 // telling whether the rollout exists, the row is believed; but a thread that might
 // be OpenClaw's is left out.
