@@ -3,13 +3,21 @@ package threads
 import (
 	"sort"
 	"sync"
+	"time"
 
 	"codex-node/store"
 )
 
-// maxCacheBytes holds about 70,000 threads with short titles. Those beyond it
-// are read from the database each time.
-const maxCacheBytes = 24 << 20
+const (
+	// maxCacheBytes holds about 70,000 threads with short titles. Those beyond it
+	// are read from the database each time.
+	maxCacheBytes = 24 << 20
+	// cacheTime is how long the cache outlasts its last use. It can only serve a burst
+	// of requests, since the database is closed when idle, and is of a new revision when
+	// it is opened again. This is less than the half second after which the service
+	// gives unused memory back.
+	cacheTime = 400 * time.Millisecond
+)
 
 // revision is equal in two views only if they have the same threads.
 type revision struct {
@@ -25,12 +33,17 @@ type cache struct {
 	revision revision
 	top      *batch // nil when empty
 	bytes    int
+	expiry   *time.Timer // nil until the first use
 }
 
 // after returns what the cache has of the threads after a position, if it reaches beyond it.
 func (c *cache) after(revision revision, position Position) (batch, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.expiry == nil {
+		c.expiry = time.AfterFunc(cacheTime, c.empty)
+	}
+	c.expiry.Reset(cacheTime)
 	if c.revision != revision {
 		c.revision, c.top, c.bytes = revision, nil, 0
 	}
@@ -43,6 +56,12 @@ func (c *cache) after(revision revision, position Position) (batch, bool) {
 	}
 	rest.threads = threadsAfter(rest.threads, position)
 	return rest, true
+}
+
+func (c *cache) empty() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.top, c.bytes = nil, 0
 }
 
 // extend keeps a batch that was read after a position, if the cache ends just there.

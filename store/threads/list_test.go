@@ -262,3 +262,26 @@ func TestRenamedTableFailsNoList(t *testing.T) {
 		t.Errorf("got the faults %v", faults)
 	}
 }
+
+func TestCacheIsEmptiedAfterABurst(t *testing.T) {
+	home := storetest.New(t)
+	home.AddMany(3, nil)
+	synctest.Test(t, func(t *testing.T) {
+		list := open(t, home.Dir)
+		cached := func() bool {
+			list.cache.mu.Lock()
+			defer list.cache.mu.Unlock()
+			return list.cache.top != nil
+		}
+		for range 2 {
+			if got := all(t, list, Query{}); len(got) != 3 || !cached() {
+				t.Fatalf("listed %d threads, and cached is %v", len(got), cached())
+			}
+			time.Sleep(cacheTime) // of the bubble's clock
+			synctest.Wait()
+			if cached() {
+				t.Fatal("the cache outlasted its time")
+			}
+		}
+	})
+}
