@@ -40,7 +40,9 @@ archives:
     files:
       - LICENSE
       - README.md
-      - docs/*.md
+      - CHANGELOG.md
+      - docs/*.*
+      - docs/dev/*.md
       - { src: packaging/_build/THIRD_PARTY_NOTICES.txt, strip_parent: true }
 
 # The packages hold no unit: `codex-node install` writes one for the user who runs it.

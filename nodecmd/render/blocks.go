@@ -57,7 +57,7 @@ const (
 	// Code is a tool's text, free of control characters but for tab and line feed.
 	Code
 	// Prose is Markdown exactly as the user or the model wrote it. It comes last
-	// in its Doc, so that a fence which it leaves open cannot undo one of ours.
+	// in its Doc, or has its open fence closed, so that it cannot take in a block of ours.
 	Prose
 )
 
