@@ -64,7 +64,7 @@ func (c *Chat) List(ctx context.Context, params []byte) (jsontext.Value, error) 
 		return nil, catalog.Explain(err)
 	}
 	for i := range list.Sessions {
-		c.complete(reading, &list.Sessions[i])
+		c.addMessages(reading, &list.Sessions[i])
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -73,11 +73,13 @@ func (c *Chat) List(ctx context.Context, params []byte) (jsontext.Value, error) 
 }
 
 func (c *Chat) find(ctx context.Context, filter string, limit int) (list sessionList, err error) {
-	// This is how /codex resume asks for a thread, which must not wait for an index, nor make one.
+	// Chat's /codex resume passes a whole id as the filter. That is looked up in the list,
+	// so that it neither waits for a search index nor makes one.
 	isID := store.IsUUID(filter)
 	if filter == "" || isID {
 		list.Sessions, err = c.newest(ctx, strings.ToLower(filter), limit)
-		if err != nil || !isID || len(list.Sessions) > 0 {
+		unknownID := isID && len(list.Sessions) == 0 // which some thread's text may still hold
+		if err != nil || !unknownID {
 			return list, err
 		}
 	}
@@ -115,11 +117,9 @@ func newSession(id, title, cwd string, updated time.Time) session {
 	return s
 }
 
-// complete adds what only the thread's history can tell.
-func (c *Chat) complete(ctx context.Context, s *session) {
+// addMessages fills in the last message and the count of messages, from the thread's history.
+func (c *Chat) addMessages(ctx context.Context, s *session) {
 	last, count := c.catalog.LastMessage(ctx, s.SessionID, math.MaxInt)
-	s.LastMessage, s.MessageCount = cmp.Or(s.LastMessage, last, s.title), count
-	if !text.FitsUTF16(s.LastMessage, maxLineUnits) {
-		s.LastMessage = text.CutUTF16(s.LastMessage, maxLineUnits-1) + "…"
-	}
+	s.LastMessage = text.Abbreviate(cmp.Or(s.LastMessage, last, s.title), maxLineUnits)
+	s.MessageCount = count
 }
