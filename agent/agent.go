@@ -102,7 +102,7 @@ func (a *Agent) Run(ctx context.Context) {
 			failures = 0
 		}
 		plan := planRetry(err)
-		if plan.unpaired && paired {
+		if plan.unpaired && paired { // removing a node must also end the programs that it started
 			paired = false
 			a.work.Go(func() { a.node.EndAll("this node lost its pairing") })
 		}
@@ -121,8 +121,9 @@ func (a *Agent) Run(ctx context.Context) {
 	}
 }
 
-// credentials lists what we can connect with, best first. A setup code leads, as
-// it also approves our commands; the shared secret is not sent without need.
+// credentials lists what we can connect with, best first. A setup code comes first,
+// as it also approves our commands. The shared secret comes last, so that it is sent
+// only when nothing else is accepted.
 func (a *Agent) credentials() []credential {
 	secrets := a.options.Secrets
 	first := credential{BootstrapToken: secrets.BootstrapToken}
@@ -166,10 +167,10 @@ func (a *Agent) connect(ctx context.Context, auth credential) (lasted time.Durat
 		return 0, err
 	}
 	started := time.Now()
-	a.options.Secrets.BootstrapToken = ""
+	a.options.Secrets.BootstrapToken = "" // a setup code is good for one connect
 	version := text.OneLine(greeting.Server.Version, maxGatewayText)
 	a.updateStatus(func(status *Status) { status.GatewayVersion = version })
 	err = newSession(a, conn, greeting).serve(ctx)
 	a.reportTools(nil, "")
-	return max(time.Since(started), 1), err
+	return max(time.Since(started), time.Nanosecond), err // never zero, even on a coarse clock
 }

@@ -9,11 +9,12 @@ import (
 	"codex-node/agent/state"
 )
 
-// probeTimeout tells a missing approval from a Gateway that is busy saving one.
+// probeTimeout is how long a refused probe is sent again. A Gateway that is busy saving
+// a pairing gives the same refusal as one that has not approved us, but not for so long.
 const probeTimeout = 1500 * time.Millisecond
 
-// trackApproval saves the device token, then follows what the Gateway makes of
-// our commands until the connection ends. Meanwhile nothing else touches the
+// trackApproval saves the device token, then follows whether the Gateway has approved
+// our commands, until the connection ends. Meanwhile nothing else touches the
 // folder's credentials, so they need no lock, and a slow disk delays no request.
 func (s *session) trackApproval() {
 	a := s.agent
@@ -76,9 +77,9 @@ func (s *session) signalApproved() {
 	}
 }
 
-// recordApproval saves and reports what the Gateway makes of our commands. It never
-// says which ones it approved: all, if it has just told us so or had approved none
-// before, and otherwise at least those that it approved last time.
+// recordApproval saves and reports which of our commands are approved. The Gateway never
+// names them, so they are inferred: all, if it has just announced an approval or had
+// approved none before, and otherwise at least those that it approved last time.
 func (a *Agent) recordApproval(usable, justApproved bool) {
 	credentials := a.folder.Credentials()
 	var unconfirmed []string

@@ -60,8 +60,11 @@ func (s *session) startInvoke(ctx context.Context, f *frame) {
 		Command   string  `json:"command"`
 		TimeoutMs float64 `json:"timeoutMs"`
 	}
-	if f.decode(&asked) != nil || asked.ID == "" || len(asked.ID) > maxInvokeID || s.findInvoke(asked.ID) != nil {
-		return
+	if f.decode(&asked) != nil || asked.ID == "" || len(asked.ID) > maxInvokeID {
+		return // without an id there is no way to answer
+	}
+	if s.findInvoke(asked.ID) != nil {
+		return // an answer would be taken for that of the invoke which is running
 	}
 	a := s.agent
 	command, err := a.node.Find(asked.Command)
@@ -134,7 +137,7 @@ func (s *session) serveCall(ctx context.Context, call *invoke, params []byte, ti
 	}
 }
 
-// sendResult sends the payload, or else err, and sees that the Gateway takes it.
+// sendResult sends the payload, or else err, and sends it again if the Gateway is busy.
 func (s *session) sendResult(call *invoke, payload jsontext.Value, err error) {
 	result := s.encodeResult(call, payload, err)
 	if result.Size()+envelopeBytes > s.maxPayload {

@@ -15,7 +15,7 @@ import (
 const (
 	firstBackoff = time.Second
 	maxBackoff   = 30 * time.Second
-	// approvalRetry is calm, yet quick enough for someone who has just approved.
+	// approvalRetry puts little load on the Gateway, yet is quick enough for someone who has just approved.
 	approvalRetry = 5 * time.Second
 	// refusedRetry keeps well clear of the Gateway's lockout, which would also
 	// hit other nodes at this address.
@@ -23,6 +23,7 @@ const (
 	// maxRetryAfter bounds a pause that the Gateway asks for.
 	maxRetryAfter = 15 * time.Minute
 
+	// closeRemoved is the WebSocket close code with which the Gateway drops a node that was removed.
 	closeRemoved = 4001
 
 	pairAgain = "pair with --pair and a new code from `openclaw devices join-code`, or set OPENCLAW_GATEWAY_TOKEN"

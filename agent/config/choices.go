@@ -78,7 +78,7 @@ func (c Choices) apply(s state.Settings, code *setupCode) (state.Settings, error
 	if err := c.applyCommands(&s); err != nil {
 		return s, err
 	}
-	if err := c.applySupervision(&s); err != nil {
+	if err := c.applyMonitoring(&s); err != nil {
 		return s, err
 	}
 	s.DisplayName = strings.TrimSpace(valueOr(c.DisplayName, s.DisplayName))
@@ -128,7 +128,8 @@ func (c Choices) applyCommands(s *state.Settings) error {
 	return nil
 }
 
-func (c Choices) applySupervision(s *state.Settings) error {
+// applyMonitoring applies the flags that say who learns what threads are doing, and how.
+func (c Choices) applyMonitoring(s *state.Settings) error {
 	s.Notify = strings.TrimSpace(valueOr(c.Notify, s.Notify))
 	s.NoDaemon = !valueOr(c.Daemon, !s.NoDaemon)
 	if c.NotifyAfter != nil {
@@ -201,11 +202,11 @@ func (c Choices) override(u url.URL) (*url.URL, error) {
 		if strings.Contains(host, "://") {
 			return nil, errors.New("--host takes a name or an IP address, not a URL; use --port, --tls and --context-path for the rest")
 		}
-		if name, own, err := net.SplitHostPort(host); err == nil {
-			if c.Port != nil && own != strconv.Itoa(*c.Port) {
+		if name, portInHost, err := net.SplitHostPort(host); err == nil {
+			if c.Port != nil && portInHost != strconv.Itoa(*c.Port) {
 				return nil, errors.New("--host and --port name different ports")
 			}
-			host, port = name, own
+			host, port = name, portInHost
 		}
 		host = strings.Trim(host, "[]")
 		if host == "" || strings.ContainsAny(host, "/@?# ") {
@@ -220,7 +221,8 @@ func (c Choices) override(u url.URL) (*url.URL, error) {
 		u.Path, u.RawPath = "/"+strings.Trim(strings.TrimSpace(*c.ContextPath), "/"), ""
 	}
 	pinned := strings.TrimSpace(valueOr(c.Fingerprint, "")) != ""
-	if valueOr(c.TLS, pinned || u.Scheme == "wss") {
+	tlsByDefault := pinned || u.Scheme == "wss"
+	if valueOr(c.TLS, tlsByDefault) {
 		u.Scheme = "wss"
 	} else {
 		u.Scheme = "ws"

@@ -46,10 +46,11 @@ func Configure(ctx context.Context, folder *state.Folder, choices Choices, secre
 	if err != nil {
 		return secrets, err
 	}
-	code, join, _ := choices.readPair()
-	// A supervisor repeats the command line that paired us.
-	joined := folder.Credentials().DeviceToken != "" && sameOrigin(preview.Address(), folder.Settings.Address())
-	if joined && choices.PairIfNeeded {
+	code, join, _ := choices.readPair() // Check has reported any error
+	// A container or a script starts us again with the command line that paired us,
+	// whose join URL is spent by then. That must not keep a paired node from starting.
+	alreadyPaired := folder.Credentials().DeviceToken != "" && sameOrigin(preview.Address(), folder.Settings.Address())
+	if alreadyPaired && choices.PairIfNeeded {
 		join = nil
 	}
 	if join != nil {
@@ -58,7 +59,7 @@ func Configure(ctx context.Context, folder *state.Folder, choices Choices, secre
 			trust.Fingerprint = preview.Fingerprint
 		}
 		code, err = fetchSetupCode(ctx, join, trust)
-		spentByUs := joined && errors.Is(err, errJoinSpent)
+		spentByUs := alreadyPaired && errors.Is(err, errJoinSpent)
 		if err != nil && !spentByUs {
 			return secrets, err
 		}

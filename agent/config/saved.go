@@ -22,7 +22,7 @@ func (c Choices) Check(stateDir string, saved state.Settings) (state.Settings, e
 	}
 	// The flags are at fault unless the file fails without them too.
 	saved.AllowPlaintext = c.allowsPlaintext(saved)
-	if _, alone := (Choices{}).Preview(saved); alone != nil {
+	if _, errWithoutFlags := (Choices{}).Preview(saved); errWithoutFlags != nil {
 		return settings, cmp.Or(validate(stateDir, saved), err)
 	}
 	return settings, err

@@ -19,7 +19,7 @@ import (
 	"codex-node/pty"
 )
 
-// statusTimeout tells a node that is stuck, or stopped by a signal, from a slow one.
+// statusTimeout is long enough for a slow node, so one that takes longer is stuck or suspended.
 const statusTimeout = 10 * time.Second
 
 // ErrNodeGone means that the node stopped in the middle of a request.
@@ -100,7 +100,7 @@ func Status(ctx context.Context, stateDir string) (status agent.Status, err erro
 	return status, err
 }
 
-// Terminal is a view of the node's terminals.
+// Terminal is a view of one of the node's terminals.
 type Terminal struct {
 	call    *call
 	writing sync.Mutex

@@ -9,9 +9,14 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// maxFrameBytes is far above any status or keystroke.
-const maxFrameBytes = 1 << 20
+const (
+	// headerBytes is a kind and the length of the body.
+	headerBytes = 1 + 4
+	// maxFrameBytes is far above any status or keystroke.
+	maxFrameBytes = 1 << 20
+)
 
+// kind is the first byte of a frame, and says what its body holds.
 type kind byte
 
 // A stream opens with askStatus, askAttach or askWaits. The node's last frame is reply or failure.
@@ -27,7 +32,9 @@ const (
 )
 
 func writeFrame(w io.Writer, k kind, body []byte) error {
-	frame := binary.BigEndian.AppendUint32(append(make([]byte, 0, 5+len(body)), byte(k)), uint32(len(body)))
+	frame := make([]byte, headerBytes, headerBytes+len(body))
+	frame[0] = byte(k)
+	binary.BigEndian.PutUint32(frame[1:], uint32(len(body)))
 	_, err := w.Write(append(frame, body...))
 	return err
 }
@@ -41,7 +48,7 @@ func writeJSON(w io.Writer, k kind, value any) error {
 }
 
 func readFrame(r io.Reader) (kind, []byte, error) {
-	var header [5]byte
+	var header [headerBytes]byte
 	if _, err := io.ReadFull(r, header[:]); err != nil {
 		return 0, nil, err
 	}

@@ -88,10 +88,15 @@ func (s Server) serveStream(ctx context.Context, stream io.ReadWriter, streams *
 		return writeJSON(stream, reply, s.Status())
 	case k == askWaits:
 		return s.serveWaits(ctx, stream, streams)
-	case k != askAttach || json.Unmarshal(body, &wanted) != nil:
+	case k == askAttach && json.Unmarshal(body, &wanted) == nil:
+		return s.serveAttach(ctx, wanted, stream, streams)
+	default:
 		return errors.New("the running node does not know that request; restart it with `codex-node restart`")
 	}
+}
 
+// serveAttach connects the stream to a thread's terminal, until either ends.
+func (s Server) serveAttach(ctx context.Context, wanted attachRequest, stream io.ReadWriter, streams *sync.WaitGroup) error {
 	viewer := pty.NewViewer("attach")
 	if err := s.Node.Attach(ctx, wanted.Thread, wanted.Size, viewer); err != nil {
 		return err

@@ -28,7 +28,8 @@ const (
 // ErrNotRunning means that no node is running on the state folder.
 var ErrNotRunning = errors.New("codex-node is not running")
 
-// atSocket calls use with an address of the socket.
+// atSocket calls use with an address of the socket. On Linux, a path that is too long for
+// an address is reached through a descriptor of its folder.
 func atSocket(stateDir string, use func(address string) error) error {
 	dir := filepath.Join(stateDir, socketDir)
 	path := filepath.Join(dir, socketName)
@@ -75,4 +76,14 @@ func sessionConfig() *yamux.Config {
 	config.EnableKeepAlive = false // a local peer cannot vanish unnoticed, but it can be suspended
 	config.LogOutput = io.Discard
 	return config
+}
+
+// Remove deletes what Listen left in a state folder. Either part may be absent,
+// and a folder that holds anything else stays.
+func Remove(stateDir string) {
+	dir := filepath.Join(stateDir, socketDir)
+	_ = os.Remove(filepath.Join(dir, socketName))
+	if info, err := os.Lstat(dir); err == nil && info.IsDir() { // a file or a link of that name is the user's
+		_ = os.Remove(dir)
+	}
 }

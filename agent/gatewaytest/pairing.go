@@ -91,7 +91,8 @@ func (g *Gateway) admit(node *Node, nonce string) (token, refusal string) {
 	default:
 		return "", "AUTH_TOKEN_MISSING"
 	}
-	if g.devices[c.Device.ID] = d; !d.approved {
+	g.devices[c.Device.ID] = d
+	if !d.approved {
 		return "", "PAIRING_REQUIRED"
 	}
 	return d.token, ""
@@ -126,4 +127,11 @@ func (n *Node) Forget() {
 	n.gateway.mu.Lock()
 	defer n.gateway.mu.Unlock()
 	delete(n.gateway.devices, n.Connect.Device.ID)
+}
+
+// AddPaired makes the Gateway know a device that it has paired and approved earlier.
+func (g *Gateway) AddPaired(deviceID, token string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.devices[deviceID] = &device{token: token, approved: true, commandsApproved: true}
 }

@@ -116,7 +116,7 @@ func (c *bufferedConn) Close() error { return c.tcp.Close() }
 // Heard holds a Conn's LastHeard. It is safe for concurrent use.
 type Heard struct{ at atomic.Pointer[time.Time] }
 
-// Mark records that bytes arrived just noc.
+// Mark records that bytes arrived just now.
 func (h *Heard) Mark() { h.at.Store(new(time.Now())) }
 
 // Last returns the time of the latest Mark; there must have been one.

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sync/singleflight"
 )
 
-// promptDelay tells a call that waits for the user from one that waits for the disk.
+// promptDelay is longer than the disk takes, so a read that lasts longer is waiting for the user.
 const promptDelay = 500 * time.Millisecond
 
 // LocalNetwork is the name of the one permission that is not a folder's.

@@ -43,8 +43,9 @@ func checkOurs(dir string) error {
 	hasSettings, badSettings := loadSettings(filepath.Join(dir, settingsFile), new(Settings))
 	hasKeyring, badKeyring := load(filepath.Join(dir, credentialsFile), new(keyring))
 	switch {
-	case hasIdentity && badIdentity == nil, hasSettings && badSettings == nil, hasKeyring && badKeyring == nil:
-		return nil
+	case hasIdentity && badIdentity == nil:
+	case hasSettings && badSettings == nil:
+	case hasKeyring && badKeyring == nil:
 	case errors.Join(badIdentity, badSettings, badKeyring) != nil:
 		return fmt.Errorf("nothing in %s reads as this codex-node's state, so its files were left; check --state-dir, or delete them yourself", dir)
 	}

@@ -62,6 +62,7 @@ type Credentials struct {
 	Approved []string `json:"approvedCommands,omitempty"`
 }
 
+// keyring is the content of the credentials file. Gateways is keyed by Settings.peer.
 type keyring struct {
 	Gateways map[string]Credentials `json:"gateways"`
 	Proxies  map[string]string      `json:"proxies,omitempty"`

@@ -10,6 +10,9 @@ import (
 	"golang.org/x/term"
 )
 
+// noLimit is more than any home has threads, or any thread items.
+const noLimit = math.MaxInt32
+
 // amount holds the flags that say how much a verb prints.
 type amount struct {
 	noun  string
@@ -31,7 +34,7 @@ func (a *amount) resolve(cmd *cobra.Command) (int, error) {
 	case a.all && cmd.Flags().Changed("limit"):
 		return 0, errors.New("give --limit or --all, not both")
 	case a.all:
-		return math.MaxInt32, nil
+		return noLimit, nil
 	case a.limit < 1:
 		return 0, fmt.Errorf("--limit must be at least 1; --all prints all %s", a.noun)
 	}

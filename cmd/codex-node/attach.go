@@ -107,11 +107,11 @@ func attach(ctx context.Context, stateDir, thread string) (pty.Exit, error) {
 	defer leave(nil)
 	changes, restoreWindow := watchWindow()
 	defer restoreWindow()
-	cooked, err := term.MakeRaw(keyboard)
+	before, err := term.MakeRaw(keyboard)
 	if err != nil {
 		return pty.Exit{}, err
 	}
-	defer func() { _ = term.Restore(keyboard, cooked) }() // it fails only if the terminal is gone
+	defer func() { _ = term.Restore(keyboard, before) }() // it fails only if the terminal is gone
 
 	// A read of the keyboard cannot be interrupted, so that goroutine ends with the program.
 	go func() { leave(forwardKeys(os.Stdin, terminal)) }()
@@ -134,6 +134,7 @@ func attach(ctx context.Context, stateDir, thread string) (pty.Exit, error) {
 	return terminal.Show(ctx, shown)
 }
 
+// trackedOutput notes the terminal modes that the output written through it turns on.
 type trackedOutput struct {
 	io.Writer
 	screen screen.Screen

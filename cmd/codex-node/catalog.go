@@ -9,6 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"codex-node/agent/control"
+	"codex-node/agent/state"
+	"codex-node/nodecmd/activity"
 	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/render/console"
 	"codex-node/packaging/instance"
@@ -26,8 +29,12 @@ const (
 const threadHelp = `THREAD is an id from codex-node threads, a unique start of one, or words that
 only one title has. Without it, the newest thread is meant.`
 
-// openCatalog opens the Codex home, whether or not a node is serving it.
+// openCatalog opens the Codex home, whether or not a node is serving it. For root
+// it may not return: see rerunAsServiceUser.
 func openCatalog(places instance.Places) (*catalog.Catalog, error) {
+	if err := rerunAsServiceUser(places); err != nil {
+		return nil, err
+	}
 	dir, err := places.OwnCodexHome()
 	if err != nil {
 		return nil, err
@@ -42,7 +49,7 @@ func openCatalog(places instance.Places) (*catalog.Catalog, error) {
 		return nil, err
 	}
 	home := catalog.Open(store.Options{Dir: dir, SQLiteHome: sqliteHome})
-	learnWaits(home, places)
+	useWaitSources(home, places)
 	return home, nil
 }
 
@@ -76,9 +83,6 @@ func completeThread(named *instance.Named) cobra.CompletionFunc {
 }
 
 func threadCompletions(ctx context.Context, places instance.Places, typed string) ([]cobra.Completion, error) {
-	if err := rerunAsServiceUser(places); err != nil {
-		return nil, err
-	}
 	home, err := openCatalog(places)
 	if err != nil {
 		return nil, err
@@ -94,4 +98,20 @@ func threadCompletions(ctx context.Context, places instance.Places, typed string
 		}
 	}
 	return offers, err
+}
+
+// useWaitSources lets a verb find out which threads wait for an approval, which Codex's files
+// do not record. It can ask a running node, and also Codex's daemon unless the saved
+// settings forbid that or cannot be read.
+func useWaitSources(home *catalog.Catalog, places instance.Places) {
+	dir, err := places.StateDir()
+	if err != nil {
+		return
+	}
+	home.Activity.UseService(func(ctx context.Context, report func(map[string]activity.Reason)) {
+		control.FollowWaits(ctx, dir, report)
+	})
+	if saved, err := state.Read(dir); err == nil && !saved.Settings.NoDaemon {
+		home.UseDaemon(currentVersion())
+	}
 }

@@ -15,8 +15,8 @@ import (
 	"codex-node/nodecmd/assistant"
 )
 
-// addLinkFlags adds the link and surface flags of `run` and `install`. The
-// function that it returns tells which were given.
+// addLinkFlags adds the flags that `run` and `install` share: how to reach the Gateway,
+// and what to offer it. The function that it returns tells which were given.
 func addLinkFlags(cmd *cobra.Command) func() (config.Choices, error) {
 	f := cmd.Flags()
 	f.SortFlags = false
@@ -82,15 +82,21 @@ func addLinkFlags(cmd *cobra.Command) func() (config.Choices, error) {
 			return c, errors.New(pairFlag + " is empty; give it a setup code or a join URL")
 		}
 		c.PlaintextThisRun = config.PlaintextFrom(os.Getenv)
-		var named assistant.Level
-		if named.UnmarshalText([]byte(*level)) == nil { // a mistake is reported when the settings are worked out
-			if *readOnly {
-				named = min(named, assistant.Read)
-			}
-			cmd.PrintErr(named.Warning())
-		}
+		cmd.PrintErr(assistantWarning(*level, *readOnly))
 		return c, nil
 	}
+}
+
+// assistantWarning says who gains access at the level given to --assistant.
+func assistantWarning(name string, readOnly bool) string {
+	var level assistant.Level
+	if level.UnmarshalText([]byte(name)) != nil {
+		return "" // package config reports the mistake
+	}
+	if readOnly {
+		level = min(level, assistant.Read)
+	}
+	return level.Warning()
 }
 
 // given returns value if the flag was on the command line, and otherwise nil.

@@ -16,7 +16,8 @@ const (
 	// own: once its indexes outgrew one, the collector would run without a pause.
 	gcPercent = 50
 
-	// quietTime is the time without a request that ends a burst.
+	// Memory is given back when no request has come for quietTime, if more than
+	// burstBytes were allocated since the last time.
 	quietTime = 500 * time.Millisecond
 	// burstBytes is more than a poll of the sidebar allocates.
 	burstBytes = 1 << 20

@@ -18,8 +18,9 @@ import (
 
 const (
 	defaultResults = 20
-	// A search is over before it is worth collecting anything, and indexing keeps little.
-	// So the collector waits for searchHeapGrowth percent, or for searchMemory bytes.
+	// A search ends so soon that collecting garbage would only slow it down, and indexing
+	// keeps little in memory. So the collector runs only when the heap has grown by
+	// searchHeapGrowth percent, or has reached searchMemory bytes.
 	searchHeapGrowth = 800
 	searchMemory     = 64 << 20
 	// progressInterval is how long a search runs before it shows its progress, and between updates of it.
@@ -108,21 +109,17 @@ func searchThreads(cmd *cobra.Command, named *instance.Named, query search.Query
 	defaultGCPercent(searchHeapGrowth)
 	defaultMemoryLimit(searchMemory)
 	places := named.WithVariables().Places()
-	if err := rerunAsServiceUser(places); err != nil {
-		return catalog.SearchPage{}, err
-	}
-	if strings.TrimSpace(cwd) != "" {
-		folders, err := spellings(cwd)
-		if err != nil {
-			return catalog.SearchPage{}, err
-		}
-		query.Folders = folders
-	}
 	home, err := openCatalog(places)
 	if err != nil {
 		return catalog.SearchPage{}, err
 	}
 	defer home.Close()
+	if strings.TrimSpace(cwd) != "" {
+		query.Folders, err = folderSpellings(cwd)
+		if err != nil {
+			return catalog.SearchPage{}, err
+		}
+	}
 	home.SetSearchCache(places.CacheDir(), false)
 	if console.New(cmd.ErrOrStderr()).IsTerminal() {
 		line := progressLine{out: cmd.ErrOrStderr(), shownAt: time.Now()}

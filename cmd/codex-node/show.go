@@ -21,8 +21,6 @@ const (
 	defaultItems = 200
 	// headingColumns bounds a document's heading, since a title may be a whole message.
 	headingColumns = 80
-	// allItems is more than any thread has.
-	allItems = 1<<31 - 1
 )
 
 // showConflicts has the pairs of flags that make no sense together, and why.
@@ -78,11 +76,7 @@ An item is one message, command, file change or the like. --changes and
 		if err := s.checkFlags(); err != nil {
 			return err
 		}
-		places := named.WithVariables().Places()
-		if err := rerunAsServiceUser(places); err != nil {
-			return err
-		}
-		home, err := openCatalog(places)
+		home, err := openCatalog(named.WithVariables().Places())
 		if err != nil {
 			return err
 		}
@@ -98,6 +92,7 @@ An item is one message, command, file change or the like. --changes and
 	return cmd
 }
 
+// checkFlags refuses flags that conflict, and sets s.limit.
 func (s *showCommand) checkFlags() (err error) {
 	flags := s.cmd.Flags()
 	given := func(name string) bool { return flags.Changed(name) && flags.Lookup(name).Value.String() != "false" }
@@ -108,7 +103,7 @@ func (s *showCommand) checkFlags() (err error) {
 	}
 	s.limit, err = s.amount.resolve(s.cmd)
 	if s.markdown && !given("limit") {
-		s.limit = allItems
+		s.limit = noLimit
 	}
 	return err
 }
@@ -164,8 +159,8 @@ func (s *showCommand) printOnce(ctx context.Context, feed *catalog.Feed) error {
 	return err
 }
 
-// withProgress adds what a running turn is doing. For people, that takes the place of
-// the unfinished actions which it shows.
+// withProgress adds the item that says what a running turn is doing. Except in JSON, it
+// drops the unfinished actions at the end that this item repeats.
 func (s *showCommand) withProgress(ctx context.Context, items []catalog.TranscriptItem) []catalog.TranscriptItem {
 	for _, progress := range s.home.ProgressItems(ctx, s.thread.ThreadID) {
 		for !s.asJSON && len(items) > 0 && items[len(items)-1].Repeats(progress.Entry) {

@@ -14,7 +14,7 @@ func (s *showCommand) printLive(ctx context.Context, feed *catalog.Feed) error {
 		s.hideRunning()
 		_ = s.out.Flush() // nothing is lost if this fails
 	}()
-	for limit := s.limit; ; limit = allItems {
+	for limit := s.limit; ; limit = noLimit {
 		if err := s.printNews(ctx, feed, limit); err != nil {
 			return err
 		}
@@ -26,6 +26,7 @@ func (s *showCommand) printLive(ctx context.Context, feed *catalog.Feed) error {
 	}
 }
 
+// printNews prints the items that were added since the last call, and a wait that has begun.
 func (s *showCommand) printNews(ctx context.Context, feed *catalog.Feed, limit int) error {
 	// The state is read first, so that a wait never comes before the items that led to it.
 	thread, err := s.home.Describe(ctx, s.thread.ThreadID)

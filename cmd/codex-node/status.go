@@ -11,6 +11,7 @@ import (
 	"codex-node/agent"
 	"codex-node/agent/control"
 	"codex-node/agent/privacy"
+	"codex-node/nodecmd"
 	"codex-node/nodecmd/render/console"
 	"codex-node/packaging"
 	"codex-node/packaging/instance"
@@ -106,11 +107,7 @@ func printStatus(out *console.Console, status agent.Status, now time.Time) {
 
 	var terminals []string
 	for _, terminal := range status.Terminals {
-		viewer := "detached"
-		if terminal.Viewer != "" {
-			viewer = "open through " + terminal.Viewer
-		}
-		terminals = append(terminals, fmt.Sprintf("%s, %s, started %s", cmp.Or(console.Clip(console.SafeLine(terminal.Title), terminalTitleColumns), terminal.Thread, "a new thread"), viewer, console.RelativeTime(terminal.Started, now)))
+		terminals = append(terminals, describeTerminal(terminal, now))
 	}
 	if terminals == nil {
 		terminals = []string{"none"}
@@ -122,6 +119,16 @@ func printStatus(out *console.Console, status agent.Status, now time.Time) {
 		rows("Last error", console.Plain, console.RelativeTime(status.LastErrorAt, now)+": "+status.LastError)
 	}
 	out.Print(instance.AutomationAdvice(status.Assistant))
+}
+
+func describeTerminal(terminal nodecmd.Terminal, now time.Time) string {
+	title := console.Clip(console.SafeLine(terminal.Title), terminalTitleColumns)
+	name := cmp.Or(title, terminal.Thread, "a new thread")
+	viewer := "detached"
+	if terminal.Viewer != "" {
+		viewer = "open through " + terminal.Viewer
+	}
+	return fmt.Sprintf("%s, %s, started %s", name, viewer, console.RelativeTime(terminal.Started, now))
 }
 
 func describePermissions(permissions []privacy.Permission) (lines []string) {

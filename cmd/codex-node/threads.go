@@ -63,19 +63,15 @@ and no marks. A thread that waits has a sixth field, which says for what.`,
 		if err != nil {
 			return err
 		}
-		places := named.WithVariables().Places()
-		if err := rerunAsServiceUser(places); err != nil {
-			return err
-		}
-		folders, err := spellings(cwd)
-		if err != nil {
-			return err
-		}
-		home, err := openCatalog(places)
+		home, err := openCatalog(named.WithVariables().Places())
 		if err != nil {
 			return err
 		}
 		defer home.Close()
+		folders, err := folderSpellings(cwd)
+		if err != nil {
+			return err
+		}
 		query.Limit, query.Subfolders = limit, true
 		rows, more, err := newestRows(cmd.Context(), home, query, folders)
 		if err != nil {
@@ -110,10 +106,10 @@ and no marks. A thread that waits has a sixth field, which says for what.`,
 	return cmd
 }
 
-// spellings returns the ways in which Codex may have recorded a folder that the
+// folderSpellings returns the ways in which Codex may have recorded a folder that the
 // user typed: in full, with its links followed, or as on another system. For no
-// folder it returns the one that matches any.
-func spellings(folder string) ([]string, error) {
+// folder it returns one empty string, which matches every thread.
+func folderSpellings(folder string) ([]string, error) {
 	if strings.TrimSpace(folder) == "" {
 		return []string{""}, nil
 	}

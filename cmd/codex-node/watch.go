@@ -7,8 +7,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"codex-node/agent/control"
-	"codex-node/agent/state"
 	"codex-node/nodecmd/activity"
 	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/render/console"
@@ -26,11 +24,7 @@ no running node.`,
 		Example: "  codex-node watch\n  codex-node watch --json | jq -r 'select(.event == \"waiting\") | .text'",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			places := named.WithVariables().Places()
-			if err := rerunAsServiceUser(places); err != nil {
-				return err
-			}
-			home, err := openCatalog(places)
+			home, err := openCatalog(named.WithVariables().Places())
 			if err != nil {
 				return err
 			}
@@ -67,19 +61,4 @@ func printEvent(out *console.Console, event activity.Event, asJSON bool) error {
 	}
 	out.PrintEvent(event)
 	return out.Flush()
-}
-
-// learnWaits lets a verb ask what the files cannot tell: a running node, and Codex's
-// daemon unless the saved settings forbid that or cannot be read.
-func learnWaits(home *catalog.Catalog, places instance.Places) {
-	dir, err := places.StateDir()
-	if err != nil {
-		return
-	}
-	home.Activity.UseService(func(ctx context.Context, report func(map[string]activity.Reason)) {
-		control.FollowWaits(ctx, dir, report)
-	})
-	if saved, err := state.Read(dir); err == nil && !saved.Settings.NoDaemon {
-		home.UseDaemon(currentVersion())
-	}
 }
