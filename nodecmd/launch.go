@@ -85,24 +85,25 @@ func (n *Node) codexCommand(ctx context.Context, dir string, args ...string) (pr
 // turns itself.
 func (n *Node) codexInTerminal(dir string, before, after []string) func(context.Context) (pty.Program, error) {
 	return func(ctx context.Context) (pty.Program, error) {
-		alone, err := n.codexCommand(ctx, dir)
+		standalone, err := n.codexCommand(ctx, dir)
 		if err != nil {
 			return pty.Program{}, err
 		}
-		alone.Env = append(alone.Env, "TERM=xterm-256color", "COLORTERM=truecolor", "OPENCLAW_TERMINAL=1")
-		joined := alone
-		alone.Args = slices.Concat(before, []string{"-c", titleSetting, "-c", "features.daemon_auto_start=false"}, after)
+		standalone.Env = append(standalone.Env, "TERM=xterm-256color", "COLORTERM=truecolor", "OPENCLAW_TERMINAL=1")
+		viaDaemon := standalone
+		standalone.Args = slices.Concat(before, []string{"-c", titleSetting, "-c", "features.daemon_auto_start=false"}, after)
 		// No feature may be set here: Codex would offer to restart the daemon with it.
-		joined.Args = slices.Concat(before, []string{"-c", titleSetting, "--remote", "unix://"}, after)
+		viaDaemon.Args = slices.Concat(before, []string{"-c", titleSetting, "--remote", "unix://"}, after)
 		if !n.daemonRuns(ctx) {
-			return pty.Program{Command: alone}, nil
+			return pty.Program{Command: standalone}, nil
 		}
-		return pty.Program{Command: joined, Fallback: &alone}, nil
+		return pty.Program{Command: viaDaemon, Fallback: &standalone}, nil
 	}
 }
 
-// daemonRuns goes by the socket's file where the node may not connect. If that is stale,
-// Codex offers to run without the daemon.
+// daemonRuns reports whether a terminal should join Codex's daemon. A node that may not
+// connect can only check that the socket's file exists. If a daemon that was killed left
+// that file, Codex offers to run without the daemon.
 func (n *Node) daemonRuns(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, daemonTimeout)
 	defer cancel()

@@ -32,7 +32,7 @@ const (
 	Active    Status = "active"    // a turn is running
 )
 
-// maxTails is how many rollouts' tails are remembered: more than a person works on in a day.
+// maxTails is how many threads each of the Tracker's caches holds: more than a person works on in a day.
 const maxTails = 2048
 
 // State is what a listed thread is doing.

@@ -56,9 +56,9 @@ func (e Event) Line() []byte {
 	return append(line, '\n')
 }
 
-// Due says whether and when to tell of an event, so that a person at the desk is not
-// pestered: a wait once it has lasted that long, a finished turn if it ran that long,
-// and a failure always. The caller checks that a wait still stands by then.
+// Due says whether and when to notify the user of an event: of a wait once it has lasted
+// for after, of a finished turn if it ran that long, and of a failure always. The delay
+// spares a user who is at the computer. The caller checks that a wait has not ended by then.
 func (e Event) Due(after time.Duration) (when time.Time, told bool) {
 	switch e.Kind {
 	case Waiting:
@@ -72,6 +72,7 @@ func (e Event) Due(after time.Duration) (when time.Time, told bool) {
 	}
 }
 
+// in returns the event with the id, title and folder of its thread.
 func (e Event) in(thread *threads.Thread) Event {
 	e.ThreadID, e.Title, e.Cwd = thread.ID, thread.Title, thread.Cwd
 	return e
@@ -82,8 +83,10 @@ func (e Event) in(thread *threads.Thread) Event {
 func turnEvent(threadID string, turn rollout.TurnOutline) (Event, bool) {
 	threadMade, threadTimed := madeAt(threadID)
 	turnMade, turnTimed := madeAt(turn.TurnID)
-	// A clock that was set back makes a turn's id seem older too, but then also its record.
-	inherited := threadTimed && turnTimed && turnMade.Before(threadMade) && !turn.At().Before(threadMade)
+	// A copied turn has an id from before the thread was made, and a record from after. If
+	// the record is from before too, the clock was set back and the turn is the thread's own.
+	hasOlderID := threadTimed && turnTimed && turnMade.Before(threadMade)
+	inherited := hasOlderID && !turn.At().Before(threadMade)
 	event := Event{At: turn.At(), StartedAt: turn.StartedAt, Text: oneLine(turn.Outcome)}
 	switch turn.Status {
 	case rollout.InProgress:
@@ -133,10 +136,10 @@ func (t *Tracker) Ended(ctx context.Context, after, upTo time.Time) ([]Event, er
 // Waits returns an event for each wait that stands now, in the order in which they began.
 func (t *Tracker) Waits(ctx context.Context) ([]Event, error) {
 	var events []Event
-	now := t.Snapshot()
-	open, err := now.OpenThreads(ctx)
+	snapshot := t.Snapshot()
+	open, err := snapshot.OpenThreads(ctx)
 	for _, thread := range open {
-		if wait := now.State(ctx, thread).Wait; wait != nil {
+		if wait := snapshot.State(ctx, thread).Wait; wait != nil {
 			events = append(events, t.waitEvent(ctx, wait).in(thread))
 		}
 	}

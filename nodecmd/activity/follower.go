@@ -26,19 +26,24 @@ const (
 type follower struct {
 	tracker        *Tracker
 	threadID, file string
-	ancestors      []string
+	// ancestors is set for a sub-agent, which has no events of its own.
+	ancestors []string
 
 	tail rollout.Tail
-	// since is the time up to which the rollout's turns are old, should it be read afresh.
+	// since is the time up to which turns need no event, if the rollout is read from its start again.
 	since time.Time
 	// stale says that the file has changed since it was read.
 	stale bool
-	// running says that the newest turn is taken to run, and checked that this rests on a look at its holder.
-	running, checked bool
-	holderPID        int
+	// running says that the newest turn is believed to be running.
+	running bool
+	// checked says that checkHolder has confirmed the value of running. Otherwise that
+	// comes from the rollout alone.
+	checked   bool
+	holderPID int
 
-	// wait is the one that was told last, until its end is.
-	wait     *Wait
+	// wait has had its Waiting event, and no event for its end yet.
+	wait *Wait
+	// resumeAt is when to queue Resumed for a wait that seems to be over, or zero.
 	resumeAt time.Time
 
 	// queue holds events until the thread is known to be listed.
@@ -100,9 +105,9 @@ func (f *follower) end(event Event) {
 }
 
 // checkHolder finds out whether the unfinished turn has a Codex that runs it.
-func (f *follower) checkHolder(ctx context.Context, now *Snapshot) {
-	for holder := range now.holders(f.threadID, true) {
-		if now.runs(ctx, holder, f.threadID, f.tail) {
+func (f *follower) checkHolder(ctx context.Context, snapshot *Snapshot) {
+	for holder := range snapshot.holders(f.threadID, true) {
+		if snapshot.runs(ctx, holder, f.threadID, f.tail) {
 			f.running, f.checked, f.holderPID = true, true, holder.PID
 			return
 		}
@@ -153,7 +158,7 @@ func (f *follower) updateWait(ctx context.Context, reported reports, all []runni
 		}
 		f.wait, f.resumeAt = wait, time.Time{}
 		f.add(f.tracker.waitEvent(ctx, wait))
-	case f.wait == nil, reported.lostSightOf(f.wait, turns):
+	case f.wait == nil, reported.disconnectedDuring(f.wait, turns):
 		f.resumeAt = time.Time{}
 	case f.resumeAt.IsZero():
 		f.resumeAt = time.Now().Add(resumeDelay)
@@ -163,7 +168,7 @@ func (f *follower) updateWait(ctx context.Context, reported reports, all []runni
 	}
 }
 
-// isSameAs reports whether a later sight of a wait is of this one. The daemon, a terminal
+// isSameAs reports whether a wait that was found later is this one. The daemon, a terminal
 // and the rollout each learn of its beginning and its end at slightly different times.
 func (w *Wait) isSameAs(later *Wait) bool {
 	if w.threadID != later.threadID {
@@ -176,13 +181,14 @@ func (w *Wait) isSameAs(later *Wait) bool {
 	return len(w.Calls) == 0 || len(later.Calls) == 0 || w.Calls[0].ID == later.Calls[0].ID
 }
 
-// lostSightOf reports whether a wait is out of sight only because the connection to the
-// daemon has ended. Its turn has not resumed for all we know.
-func (r reports) lostSightOf(wait *Wait, turns []runningTurn) bool {
+// disconnectedDuring reports whether a wait is no longer reported only because the connection to
+// the daemon has ended, while its call is still unanswered. It also drops the wait's
+// cached requests, which belong to that connection.
+func (r reports) disconnectedDuring(wait *Wait, turns []runningTurn) bool {
 	if r.inDaemon != nil || !wait.inDaemon || len(wait.Calls) == 0 {
 		return false
 	}
-	wait.requests = nil // the next connection has its own
+	wait.requests = nil
 	return slices.ContainsFunc(turns, func(turn runningTurn) bool {
 		return slices.ContainsFunc(turn.tail.Unanswered, func(c rollout.OpenCall) bool { return c.ID == wait.Calls[0].ID })
 	})

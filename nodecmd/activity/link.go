@@ -15,8 +15,8 @@ const (
 	linkRetry = time.Second
 )
 
-// link is a connection that is made when it is first needed, and then lasts as long as
-// its peer. The zero link is ready to use.
+// link is a connection to Codex's daemon or to the running node. It is made when it is
+// first needed, and then lasts as long as its peer. The zero link is ready to use.
 type link struct {
 	mu     sync.Mutex
 	closed bool
@@ -30,7 +30,8 @@ type link struct {
 }
 
 // open runs follow in the background, unless it is running or has just ended. follow
-// calls ready after its first report. The channel, if any, is closed by then, or sooner.
+// calls ready after its first report. The channel is closed then, or when follow returns
+// or linkTimeout has passed. It is nil if the caller should not wait at all.
 func (l *link) open(follow func(ctx context.Context, ready func())) (settled <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -144,8 +144,8 @@ func (s *Snapshot) connect(ctx context.Context) (waited bool) {
 	return waited
 }
 
-// openLinks connects only if one of the turns may be waiting, which takes a call that has
-// not ended. Connecting to the daemon changes what it sends as its User-Agent.
+// openLinks connects only if one of the turns may be waiting. Needless connections are
+// avoided because each client of the daemon changes the User-Agent that Codex sends.
 func (t *Tracker) openLinks(turns []runningTurn) (settled []<-chan struct{}) {
 	t.mu.Lock()
 	notDaemons := t.notDaemons
@@ -153,7 +153,7 @@ func (t *Tracker) openLinks(turns []runningTurn) (settled []<-chan struct{}) {
 	mayWait := false
 	var holders []int
 	for _, turn := range turns {
-		if len(turn.tail.Unanswered)+len(turn.tail.Background) == 0 {
+		if !turn.hasOpenCalls() {
 			continue
 		}
 		mayWait = true
@@ -189,7 +189,8 @@ func (t *Tracker) followService(ctx context.Context, ready func()) {
 // followDaemon connects if the daemon is among the holders, or a holder is not known.
 func (t *Tracker) followDaemon(ctx context.Context, holders []int, ready func()) {
 	pid, err := t.daemon.PID(ctx)
-	if err == nil && pid != 0 && !slices.Contains(holders, pid) && !slices.Contains(holders, 0) {
+	mayHoldOne := pid == 0 || slices.Contains(holders, pid) || slices.Contains(holders, 0) // 0 is unknown
+	if err == nil && !mayHoldOne {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.notDaemons = slices.Concat(holders, t.notDaemons[:min(len(t.notDaemons), maxNotDaemons)])
@@ -228,6 +229,7 @@ func (t *Tracker) setChanged(thread daemon.Thread) {
 	})
 }
 
+// seesWaits reports whether the daemon or a terminal would tell of an approval in the thread.
 func (t *Tracker) seesWaits(threadID string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()

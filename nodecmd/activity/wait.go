@@ -30,7 +30,8 @@ const (
 	Question Reason = "question"
 )
 
-// Wait is a stop for the user, in a thread or in one of its sub-agents.
+// Wait describes a turn that has stopped until the user approves or answers something.
+// The turn is that of a thread or of one of its sub-agents.
 type Wait struct {
 	On    Reason
 	Since time.Time
@@ -54,7 +55,8 @@ type requests struct {
 }
 
 // findWait returns the first wait in a listed thread's own turn and those of its
-// sub-agents, or nil. The daemon knows best, then a terminal, then the rollout.
+// sub-agents, or nil. It goes by the daemon's report, then by a question in the rollout,
+// then by a terminal's report.
 func (r reports) findWait(threadID string, turns []runningTurn) *Wait {
 	inDaemon, inTerminal := r.inDaemon, r.inTerminals[threadID]
 	for _, turn := range turns {
@@ -78,13 +80,19 @@ func (r reports) findWait(threadID string, turns []runningTurn) *Wait {
 	if _, daemonKnows := inDaemon[threadID]; daemonKnows || inTerminal.on == "" {
 		return nil
 	}
-	// A terminal does not say which agent asks. One that only waits for another does not.
+	// A terminal does not say which agent asks. A parent has an open call also while it
+	// only waits for a sub-agent, so the sub-agents, which come last, are tried first.
 	for _, turn := range slices.Backward(turns) {
-		if len(turn.tail.Unanswered)+len(turn.tail.Background) > 0 {
+		if turn.hasOpenCalls() {
 			return newWait(threadID, turn, inTerminal.on, inTerminal.changedAt)
 		}
 	}
 	return nil
+}
+
+// hasOpenCalls reports whether the turn has a call that has not ended. Only such a call can wait.
+func (t runningTurn) hasOpenCalls() bool {
+	return len(t.tail.Unanswered) > 0 || len(t.tail.Background) > 0
 }
 
 // newWait takes the time at which the wait was seen to begin, or else zero.
@@ -117,7 +125,7 @@ func (t *Tracker) Explain(ctx context.Context, wait *Wait) {
 		return
 	}
 	wait.requests.once.Do(func() {
-		// Others will use the answer, so it must not depend on this caller's patience.
+		// Others will use the answer, so this caller's cancellation must not cut it short.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 		defer cancel()
 		wait.requests.list, _ = t.daemon.Pending(ctx, wait.threadID)
@@ -189,9 +197,5 @@ func joinMembers(objects rawjson.Value, name, separator string) string {
 
 // oneLine makes text from a model safe to print, and marks a cut.
 func oneLine(s string) string {
-	line := text.WithoutBidi(text.OneLine(s, maxText+2))
-	if text.FitsUTF16(line, maxText) {
-		return line
-	}
-	return text.CutUTF16(line, maxText-1) + "…"
+	return text.AbbreviateLine(text.WithoutBidi(s), maxText)
 }

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// idleRechecks is how many times longer the check of everything waits while no turn runs.
+	// idleRechecks is how many times longer the pause between full checks is while no turn runs.
 	idleRechecks = 7
 	// rowDelay is how long after the time that it puts in a thread's row Codex may write it.
 	rowDelay = 5 * time.Second
@@ -57,7 +57,7 @@ type stream struct {
 	// locked holds the ids on the lock files that the last check found.
 	locked  map[string]bool
 	watches map[string]func() // how to stop each, by path
-	// checkAt is when to check everything next. The list, which is dear, is read no
+	// checkAt is when to check everything next. The list, which is slow to read, is read no
 	// sooner than listAt, and was last read at listedUpTo.
 	checkAt, listAt, listedUpTo time.Time
 	reportCount                 int
@@ -81,7 +81,8 @@ func (s *stream) takeChanges() map[string]bool {
 	return changed
 }
 
-// pass returns what has happened since the last.
+// pass returns the events since the last pass. Usually it reads only the rollouts that have
+// changed. A full check also looks for new threads, and at who holds each running one.
 func (s *stream) pass(ctx context.Context) (events []Event) {
 	check := !time.Now().Before(s.checkAt)
 	// A call is recorded before its wait is reported, though we may hear of it later. So
@@ -90,13 +91,8 @@ func (s *stream) pass(ctx context.Context) (events []Event) {
 	reread := check || reported.count != s.reportCount
 	s.reportCount = reported.count
 	for path := range s.takeChanges() {
-		if id, ok := live.LockedThread(path); ok {
-			s.followThread(ctx, id) // it may have come and gone already
+		if s.handleChange(ctx, path) {
 			check = true
-		} else if _, _, isRollout := store.ParseRolloutName(filepath.ToSlash(path)); isRollout {
-			s.follow(s.fileOf(path))
-		} else if s.awaits(path) {
-			check, s.listAt = true, time.Time{} // what happened in it before the watch is in the list
 		}
 	}
 	if check {
@@ -111,12 +107,12 @@ func (s *stream) pass(ctx context.Context) (events []Event) {
 			f.read(ctx)
 		}
 	}
-	// Asking who holds the threads is dear, so it is not done for each write of a turn.
-	var now *Snapshot
+	// Asking who holds the threads is slow, so it is not done for each write of a turn.
+	var snapshot *Snapshot
 	if check || s.needsHolders() {
-		now = s.tracker.Snapshot()
+		snapshot = s.tracker.Snapshot()
 	}
-	turns := s.runningTurns(ctx, now)
+	turns := s.runningTurns(ctx, snapshot)
 	s.tracker.openLinks(turns)
 	for _, f := range s.followers {
 		f.updateWait(ctx, reported, turns)
@@ -127,8 +123,26 @@ func (s *stream) pass(ctx context.Context) (events []Event) {
 	return events
 }
 
-// awaits reports whether a path is, or leads to, one of the folders that we want to watch.
-func (s *stream) awaits(path string) bool {
+// handleChange acts on one file event, and reports whether it calls for a full check.
+func (s *stream) handleChange(ctx context.Context, path string) (needsCheck bool) {
+	if id, ok := live.LockedThread(path); ok {
+		s.followThread(ctx, id) // the lock may be gone before the check sees it
+		return true
+	}
+	if _, _, isRollout := store.ParseRolloutName(filepath.ToSlash(path)); isRollout {
+		s.follow(s.fileOf(path))
+		return false
+	}
+	if s.leadsToWantedFolder(path) {
+		// Threads may have started in the new folder before it is watched. The list has them.
+		s.listAt = time.Time{}
+		return true
+	}
+	return false
+}
+
+// leadsToWantedFolder reports whether a path is, or leads to, one of the folders that we want to watch.
+func (s *stream) leadsToWantedFolder(path string) bool {
 	return slices.ContainsFunc(s.folders(), func(folder string) bool { return strings.HasPrefix(folder, path) })
 }
 
@@ -150,12 +164,12 @@ func (s *stream) needsHolders() bool {
 	return false
 }
 
-// runningTurns checks, if now is not nil, that each turn still has its Codex.
-func (s *stream) runningTurns(ctx context.Context, now *Snapshot) (turns []runningTurn) {
+// runningTurns checks, if snapshot is not nil, that each turn still has its Codex.
+func (s *stream) runningTurns(ctx context.Context, snapshot *Snapshot) (turns []runningTurn) {
 	for _, f := range s.followers {
 		abandoned := f.checked && !f.running
-		if now != nil && f.tail.Unfinished() && !abandoned {
-			f.checkHolder(ctx, now)
+		if snapshot != nil && f.tail.Unfinished() && !abandoned {
+			f.checkHolder(ctx, snapshot)
 		}
 		if f.running {
 			turns = append(turns, runningTurn{f.threadID, f.holderPID, f.tail, f.ancestors})
@@ -241,7 +255,7 @@ func (s *stream) followThread(ctx context.Context, id string) {
 	s.follow(s.tracker.rolloutOf(ctx, id))
 }
 
-// follow has the next pass read a file, which may be "" for none.
+// follow marks a rollout to be read, and gives it a follower if it has none. It ignores "".
 func (s *stream) follow(file string) {
 	id, _, ok := store.ParseRolloutName(file)
 	if !ok {

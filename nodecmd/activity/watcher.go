@@ -31,21 +31,6 @@ type watcher struct {
 // A listener is told the path of what has changed. It must not block.
 type listener func(path string)
 
-// A signal wakes one goroutine, once for any number of reasons.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// raiseFor is raise as a listener.
-func (s signal) raiseFor(string) { s.raise() }
-
 // watch calls changed when a file, or an entry of a folder, changes. The caller must
 // call stop.
 //

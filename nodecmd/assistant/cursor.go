@@ -57,7 +57,8 @@ func (c *eventsCursor) has(event activity.Event) bool {
 	return slices.Contains(c.turns, key)
 }
 
-// add notes that an event has been told. A wait is known to have stood until that time.
+// add notes that an event has been told. For a wait, stoodUntil is the latest time at which
+// it is known to have lasted.
 func (c *eventsCursor) add(event activity.Event, stoodUntil time.Time) {
 	if event.Kind == activity.Waiting {
 		c.waits = append(c.waits, toldWait{keyOf(event), stoodUntil.UnixMilli()})
@@ -67,7 +68,8 @@ func (c *eventsCursor) add(event activity.Event, stoodUntil time.Time) {
 	}
 }
 
-// advance moves from as far on as leaves out no event, given all that are known after it.
+// advance moves c.from forward, but not past an event that is yet to be told, and forgets
+// the endings that it has passed. events holds all that are known after c.from.
 func (c *eventsCursor) advance(events []activity.Event, now time.Time) {
 	from := now.Add(-maxRecordDelay)
 	for _, event := range events {
@@ -78,14 +80,11 @@ func (c *eventsCursor) advance(events []activity.Event, now time.Time) {
 	if from.After(c.from) {
 		c.from = from.Truncate(time.Millisecond)
 	}
-	passed := map[uint32]bool{}
+	stillAhead := map[uint32]bool{}
 	for _, event := range events {
-		passed[keyOf(event)] = !event.At.After(c.from)
+		stillAhead[keyOf(event)] = event.At.After(c.from)
 	}
-	c.turns = slices.DeleteFunc(c.turns, func(key uint32) bool {
-		isPassed, known := passed[key]
-		return isPassed || !known
-	})
+	c.turns = slices.DeleteFunc(c.turns, func(key uint32) bool { return !stillAhead[key] })
 }
 
 // encodedCursor is an eventsCursor as JSON, in which each list is one string.

@@ -50,12 +50,12 @@ func (a *Assistant) events(ctx context.Context, p *request.Params) (result, erro
 // ended, and the cursor says which of them the caller has been told.
 func (a *Assistant) eventsAfter(ctx context.Context, after string, now time.Time) (eventsPage, error) {
 	if after == "" {
-		return a.presentPage(ctx, now, "")
+		return a.startFromNow(ctx, now, "")
 	}
 	cursor, valid := decodeEventsCursor(after)
 	if !valid || cursor.from.After(now) {
 		// An error would stop an automation for good, since it would send the same cursor again.
-		return a.presentPage(ctx, now, "The cursor is not one that this node gave, or its clock was set back. Codex events go on from now.")
+		return a.startFromNow(ctx, now, "The cursor is not one that this node gave, or its clock was set back. Codex events go on from now.")
 	}
 	var paragraphs []string
 	if now.Sub(cursor.from) > maxEventAge {
@@ -94,8 +94,8 @@ func (a *Assistant) eventsAfter(ctx context.Context, after string, now time.Time
 	return eventsPage{Cursor: cursor.encode(), Text: strings.Join(paragraphs, "\n\n")}, nil
 }
 
-// presentPage returns a cursor that leads to nothing old, except a wait that still stands.
-func (a *Assistant) presentPage(ctx context.Context, now time.Time, text string) (eventsPage, error) {
+// startFromNow returns a page whose cursor skips all past events, except waits that have not ended.
+func (a *Assistant) startFromNow(ctx context.Context, now time.Time, text string) (eventsPage, error) {
 	cursor := eventsCursor{from: now.Add(-maxRecordDelay)}
 	ended, err := a.dueEndings(ctx, cursor.from, now)
 	if err != nil {
@@ -108,6 +108,7 @@ func (a *Assistant) presentPage(ctx context.Context, now time.Time, text string)
 	return eventsPage{Cursor: cursor.encode(), Text: text}, err
 }
 
+// dueEndings returns the turns that ended in a time range and are worth a notification.
 func (a *Assistant) dueEndings(ctx context.Context, from, now time.Time) ([]activity.Event, error) {
 	ended, err := a.options.Catalog.Activity.Ended(ctx, from, now)
 	return slices.DeleteFunc(ended, func(event activity.Event) bool { return !a.isDue(event, now) }), err
@@ -121,11 +122,12 @@ func (a *Assistant) isDue(event activity.Event, now time.Time) bool {
 
 // describeEvent writes Markdown, in which all that comes from the thread is a code span.
 func (a *Assistant) describeEvent(event activity.Event, over bool) string {
-	news := "✓ Codex finished"
+	var news string
 	switch {
 	case event.Kind == activity.Failed:
 		news = "✗ Codex failed"
 	case event.Kind != activity.Waiting:
+		news = "✓ Codex finished"
 	case over:
 		news = "Codex waited for you, but no longer does,"
 	case event.WaitingOn == activity.Question:

@@ -86,6 +86,6 @@ func shortened(doc render.Doc) string {
 	if len(whole) <= limit {
 		return whole
 	}
-	// The end goes on in the middle of a line, where it cannot pass for a command or a heading.
+	// No line break follows the mark, or the cut text could pass for a command or a heading.
 	return text.Head(whole, limit*2/3) + " [… the middle is left out …] " + text.Tail(whole, limit/3)
 }

@@ -1,8 +1,9 @@
-// Package catalog answers the three commands that list and read Codex threads.
+// Package catalog lists, searches and reads the threads of a Codex home, for the
+// Gateway, its assistant and the command line.
 //
-// [Catalog.Threads] and [Catalog.Transcript] do the work, for the command line
-// too. The other methods take a command's params and return its payload. Every
-// error is a *request.Error, or the context's.
+// [Catalog.ListThreads], [Catalog.ListTurns] and [Catalog.ReadTranscript] take the params
+// of a Gateway's command and return its payload. The other methods take and return Go
+// values. Every error is a *request.Error, or the context's.
 package catalog
 
 import (
@@ -74,8 +75,9 @@ func (c *Catalog) Thread(ctx context.Context, id string) (*threads.Thread, error
 
 // Explain turns a fault of the store into words that may leave the machine.
 func Explain(err error) error {
-	if _, ok := errors.AsType[*request.Error](err); ok || err == nil ||
-		errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+	_, explained := errors.AsType[*request.Error](err)
+	fromContext := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	if err == nil || explained || fromContext {
 		return err
 	}
 	switch kind := sqlite.Kind(err); {

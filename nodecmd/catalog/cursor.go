@@ -19,9 +19,12 @@ import (
 // cursor across an upgrade gets a refusal and not a wrong page.
 const cursorFormat = "1"
 
+var errBadCursor = request.Invalid("cursor is not one that was issued for this request")
+
+// scope says what a cursor may be used for, such as one thread's transcript.
+//
 // A cursor names a position and not a count, so it holds while the home changes
-// and across a restart. It is JSON behind a checksum, which also covers the
-// scope: what the cursor may be used for.
+// and across a restart. It is JSON behind a checksum, which also covers the scope.
 type scope []string
 
 func (s scope) checksum(body []byte) uint32 {
@@ -37,9 +40,12 @@ func (s scope) encode(cursor any) string {
 func (s scope) decode(encoded string, cursor any) error {
 	data, err := base64.RawURLEncoding.DecodeString(encoded)
 	end := len(data) - crc32.Size
-	if err != nil || end < 0 || binary.BigEndian.Uint32(data[end:]) != s.checksum(data[:end]) ||
-		json.Unmarshal(data[:end], cursor) != nil {
-		return request.Invalid("cursor is not one that was issued for this request")
+	if err != nil || end < 0 {
+		return errBadCursor
+	}
+	body, checksum := data[:end], binary.BigEndian.Uint32(data[end:])
+	if checksum != s.checksum(body) || json.Unmarshal(body, cursor) != nil {
+		return errBadCursor
 	}
 	return nil
 }

@@ -10,8 +10,8 @@ import (
 	"codex-node/store/rollout"
 )
 
-// rememberedTurns is how many of the turns from before it began a live Feed knows. A
-// revert to a turn further back makes it give that turn as new.
+// rememberedTurns is how many of the turns that a live Feed skips at its start it marks as
+// seen. If the thread is reverted to an older one, the Feed gives that turn as new.
 const rememberedTurns = 50
 
 // FeedOptions say what a [Feed] gives.
@@ -36,7 +36,8 @@ type Feed struct {
 	// file and paginated tell when the ordinals in given have lost their meaning.
 	file      string
 	paginated bool
-	given     map[entryKey]bool
+	// given holds the entries that Next has returned or skipped.
+	given map[entryKey]bool
 }
 
 // An entryKey names an item by its ordinal, or a turn's ending by the turn and its state.
@@ -111,7 +112,7 @@ type feedPass struct {
 	Batch
 	options   FeedOptions
 	paginated bool
-	left      int
+	left      int               // how many more items the limit allows
 	given     map[entryKey]bool // nil at first
 	visited   []entryKey
 }

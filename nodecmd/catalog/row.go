@@ -85,14 +85,24 @@ func (r Row) Mark() string {
 
 // markTitle is for the Gateway, which passes on no other sign of a wait or a failure.
 func (r *Row) markTitle() {
-	mark := r.Mark()
-	if mark == "" {
-		return
+	if mark := r.Mark(); mark != "" {
+		r.setTitle(mark + r.Title())
 	}
-	marked := text.CutUTF16(mark+r.Title(), threads.MaxLabel)
+}
+
+// respell puts the row's title in the Unicode form of what was searched for.
+func (r *Row) respell(search string) {
+	if search != "" {
+		r.setTitle(text.InFormOf(r.Title(), search))
+	}
+}
+
+// setTitle replaces whichever field holds the title, within the Gateway's limit.
+func (r *Row) setTitle(title string) {
+	title = text.CutUTF16(title, threads.MaxLabel)
 	if r.Name != nil {
-		r.Name = &marked
+		r.Name = &title
 	} else {
-		r.FallbackName = marked
+		r.FallbackName = title
 	}
 }

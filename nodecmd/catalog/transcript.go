@@ -10,7 +10,6 @@ import (
 	"codex-node/nodecmd/render"
 	"codex-node/nodecmd/request"
 	"codex-node/store/history"
-	"codex-node/store/rawjson"
 )
 
 const (
@@ -89,16 +88,6 @@ func (c *Catalog) Transcript(ctx context.Context, query HistoryQuery) (Transcrip
 	return page, err
 }
 
-// ProgressItems returns the item that says what a running turn is doing, or none.
-func (c *Catalog) ProgressItems(ctx context.Context, threadID string) []TranscriptItem {
-	entry, running := c.Progress(ctx, threadID)
-	if !running {
-		return nil
-	}
-	raw := rawjson.Typed("turnProgress").Text("id", entry.ID).Value()
-	return []TranscriptItem{{Entry: entry, Raw: jsontext.Value(raw)}}
-}
-
 // A pager fills one page of a transcript.
 type pager struct {
 	itemReader
@@ -170,7 +159,8 @@ func (p *pager) take(entry history.Entry, s step) {
 }
 
 // endRun adds the run as one item, or as several if it is long. They are filled from
-// the oldest command on, so that neither a page's start nor a later command moves a bound.
+// the oldest command on, so that they are split in the same places wherever a page
+// starts, and however many commands follow.
 func (p *pager) endRun() {
 	slices.Reverse(p.run)
 	commands := make([]render.Entry, len(p.run))

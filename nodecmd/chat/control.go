@@ -10,8 +10,8 @@ import (
 	"codex-node/store/threads"
 )
 
-// controlled is the answer of Send and Interrupt.
-type controlled struct {
+// controlResult is the answer of Send and Interrupt.
+type controlResult struct {
 	OK       bool   `json:"ok"`
 	ThreadID string `json:"threadId"`
 	TurnID   string `json:"turnId"`
@@ -37,7 +37,7 @@ func (c *Chat) Send(ctx context.Context, params []byte) (jsontext.Value, error) 
 	if err != nil {
 		return nil, explainSend(err, c.catalog.Activity.Snapshot().Status(ctx, thread))
 	}
-	answer := controlled{OK: true, ThreadID: thread.ID, TurnID: delivery.TurnID, Action: "started"}
+	answer := controlResult{OK: true, ThreadID: thread.ID, TurnID: delivery.TurnID, Action: "started"}
 	if delivery.Steered {
 		answer.Action = "steered"
 		answer.Note = "Codex reads the text at the turn's next step, unless the turn is interrupted first."
@@ -64,5 +64,5 @@ func (c *Chat) Interrupt(ctx context.Context, params []byte) (jsontext.Value, er
 	if err != nil {
 		return nil, explain("cannot interrupt", err, c.catalog.Activity.Snapshot().Status(ctx, thread))
 	}
-	return json.Marshal(controlled{OK: true, ThreadID: thread.ID, TurnID: turnID, Action: "interrupted"})
+	return json.Marshal(controlResult{OK: true, ThreadID: thread.ID, TurnID: turnID, Action: "interrupted"})
 }

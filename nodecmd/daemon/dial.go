@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"codex-node/store"
 )
 
 const (
@@ -107,4 +109,11 @@ func explainDial(err error) error {
 		return ErrNotRunning
 	}
 	return fmt.Errorf("reaching Codex's daemon: %w", err)
+}
+
+// HasSocket guesses, without connecting, whether a daemon runs. One that was killed
+// leaves its socket behind.
+func HasSocket(home *store.Home) bool {
+	_, err := os.Stat(home.Path(socketFile))
+	return err == nil
 }

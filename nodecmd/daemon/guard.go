@@ -40,8 +40,8 @@ var codexClients = []string{"codex-tui", "codex_exec", "codex_vscode", "Codex De
 // loggedRequest matches the start of a log row that was written while a client's request was served.
 var loggedRequest = regexp.MustCompile(`^app_server\.request\{[^}]* rpc\.transport="unix_socket" [^}]* app_server\.client_name="([^"]+)"`)
 
-// unwanted are frequent or large notifications that the daemon need not send.
-var unwanted = []string{
+// unwantedNotifications are frequent or large notifications that the daemon need not send.
+var unwantedNotifications = []string{
 	"item/started", "item/agentMessage/delta", "item/plan/delta", "item/commandExecution/outputDelta",
 	"item/reasoning/summaryTextDelta", "item/reasoning/textDelta", "item/fileChange/patchUpdated", "turn/diff/updated",
 }
@@ -92,7 +92,7 @@ func (c *conn) initialize(ctx context.Context, version string) error {
 	}
 	params.ClientInfo.Name = clientName
 	params.ClientInfo.Version = version
-	params.Capabilities.Unwanted = unwanted
+	params.Capabilities.Unwanted = unwantedNotifications
 	if _, err := c.call(ctx, "initialize", params); err != nil {
 		return err
 	}
@@ -119,7 +119,8 @@ func (c *Client) hadClient(ctx context.Context, daemon instance) bool {
 
 func (c *Client) locks() *live.Locks { return live.OpenLocks(live.Proc(), c.home.Path(store.LocksDir)) }
 
-// ranTypedTurn is the first proof.
+// ranTypedTurn is the first proof: the daemon holds a thread in which a window has started
+// a turn during this run of the daemon.
 func (c *Client) ranTypedTurn(ctx context.Context, daemon instance) bool {
 	for id, holder := range c.locks().All() {
 		if holder.PID != 0 && holder.PID != daemon.pid {
@@ -141,19 +142,19 @@ func (c *Client) ranTypedTurn(ctx context.Context, daemon instance) bool {
 	return false
 }
 
-// loggedClient is the second proof.
+// loggedClient is the second proof: the daemon's log has a request from a client that counts.
 func (c *Client) loggedClient(ctx context.Context, daemon instance) (found bool) {
 	c.readLog(ctx, daemon.pid, nil, daemon.startedAt, func(start string) {
-		if match := loggedRequest.FindStringSubmatch(start); match != nil && counts(match[1]) {
+		if match := loggedRequest.FindStringSubmatch(start); match != nil && countsAsClient(match[1]) {
 			found = true
 		}
 	})
 	return found
 }
 
-// counts reports whether the daemon takes a client's name for its own, if it is the first.
-// It makes an exception for some of Codex's own parts, and a newer one may have more such.
-func counts(client string) bool {
+// countsAsClient reports whether the daemon would adopt the name of this client, if it came
+// first. It makes an exception for some of Codex's own parts, and a newer one may have more such.
+func countsAsClient(client string) bool {
 	return slices.Contains(codexClients, client) || !strings.HasPrefix(strings.ToLower(client), "codex")
 }
 

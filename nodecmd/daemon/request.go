@@ -135,12 +135,13 @@ func parseRequest(m message) Request {
 		r.Message = cmp.Or(p.Get("message").Text(), p.Get("title").Text())
 	case "item/tool/requestUserInput":
 		r.Kind = Question
-		r.Questions = parseQuestions(p.Get("questions"))
+		r.Questions = ParseQuestions(p.Get("questions"))
 	}
 	return r
 }
 
-func parseQuestions(list rawjson.Value) (questions []Query) {
+// ParseQuestions reads the questions of a request, or of the tool call that led to it.
+func ParseQuestions(list rawjson.Value) (questions []Query) {
 	for q := range list.Elements() {
 		query := Query{Header: q.Get("header").Text(), Text: q.Get("question").Text()}
 		for option := range q.Get("options").Elements() {

@@ -148,7 +148,8 @@ func (c *Client) followTurn(ctx context.Context, conn *conn, turnID string) Outc
 		}
 		switch m.method {
 		case itemCompleted:
-			if item := m.params.Get("item"); m.params.Get("turnId").Is(turnID) && item.Get("type").Is("agentMessage") {
+			item := m.params.Get("item")
+			if m.params.Get("turnId").Is(turnID) && item.Get("type").Is("agentMessage") {
 				answer = cmp.Or(strings.TrimSpace(item.Get("text").Text()), answer)
 			}
 		case turnCompleted:
@@ -160,7 +161,8 @@ func (c *Client) followTurn(ctx context.Context, conn *conn, turnID string) Outc
 			if !m.thread().Waits() || !conn.isWithin(ctx, m.threadID, conn.subscribed) {
 				continue
 			}
-			// Someone at the desk may have answered already. If there is no telling, the wait stands.
+			// The user may have answered in a window already. If that cannot be found out,
+			// the turn counts as waiting.
 			if waits, requests, err := c.pending(ctx, m.threadID); waits || err != nil {
 				return Outcome{Ending: Waiting, Answer: answer, Requests: requests}
 			}

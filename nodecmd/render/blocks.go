@@ -109,7 +109,7 @@ func literal(s string) Span {
 	return Span{Literal, s}
 }
 
-// clean leaves of a tool's text only what shows as it reads.
+// clean removes from a tool's text the characters that could hide or reorder parts of it.
 func clean(s string) string {
 	s = text.WithoutBidi(text.Plain(s))
 	// The Control UI starts a new line at Unicode's line and paragraph separators.
@@ -177,8 +177,11 @@ func (d *Doc) data(v rawjson.Value) {
 }
 
 func indented(v rawjson.Value) rawjson.Value {
-	if len(v) <= maxUnindentedBytes || len(v) > maxIndentedBytes ||
-		bytes.Count(v, []byte("["))+bytes.Count(v, []byte("{")) > maxIndentedContainers {
+	if len(v) <= maxUnindentedBytes || len(v) > maxIndentedBytes {
+		return v
+	}
+	containers := bytes.Count(v, []byte("[")) + bytes.Count(v, []byte("{"))
+	if containers > maxIndentedContainers {
 		return v
 	}
 	formatted, err := jsontext.AppendFormat(nil, []byte(v), lenient, jsontext.WithIndent("  "))
@@ -224,7 +227,7 @@ func duration(item rawjson.Object) []Span {
 		return labelled("duration", field(item, "durationMs"))
 	case ms < 1000:
 		return nil
-	case ms < 59_950:
+	case ms < 59_950: // any more would round to 60.0 s
 		return phrase(words(strconv.FormatFloat(ms/1000, 'f', 1, 64) + " s"))
 	}
 	seconds := int64(ms+500) / 1000

@@ -36,7 +36,7 @@ func question(d *Doc, item rawjson.Object) {
 func askedQuestion(d *Doc, q rawjson.Object, status string) {
 	var answers []string
 	for answer := range listOf(q.Get("answers")) {
-		// Codex's terminal marks so what the user typed besides making a choice.
+		// Codex's terminal puts this prefix on what the user typed besides making a choice.
 		answers = append(answers, strings.TrimPrefix(textOf(answer), "user_note: "))
 	}
 	answer := strings.Join(answers, "\n")
@@ -52,8 +52,7 @@ func askedQuestion(d *Doc, q rawjson.Object, status string) {
 	d.line(phrase(literal(field(q, "question"))))
 	options := slices.Collect(listOf(q.Get("options")))
 	for i, option := range options[:min(len(options), maxListed)] {
-		label := literal(textOf(option.Get("label").Or(option)))
-		d.line(phrase(words("("+strconv.Itoa(i+1)+")"), label), phrase(literal(textOf(option.Get("description")))))
+		d.option(i+1, textOf(option.Get("label").Or(option)), textOf(option.Get("description")))
 	}
 	if strings.Contains(answer, "\n") {
 		d.line(phrase(title("Answer")))
@@ -61,6 +60,11 @@ func askedQuestion(d *Doc, q rawjson.Object, status string) {
 	} else if !isBlank(answer) {
 		d.line(phrase(title("Answer"), literal(answer)))
 	}
+}
+
+// option adds one of the answers that a question offers.
+func (d *Doc) option(number int, label, description string) {
+	d.line(phrase(words("("+strconv.Itoa(number)+")"), literal(label)), phrase(literal(description)))
 }
 
 var stepMarks = map[string]string{"completed": "[x]", "inProgress": "[>]"}

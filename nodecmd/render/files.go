@@ -59,7 +59,8 @@ func (f *File) apply(c change) {
 	switch {
 	case c.kind == "delete":
 		f.Change = "deleted"
-	case c.kind == "add" && f.Change == "", f.Change == "added":
+	case f.Change == "added": // a new file stays new, whatever is done to it later
+	case c.kind == "add" && f.Change == "":
 		f.Change = "added"
 	case c.movedTo != "":
 		f.Change, f.MovedFrom = "moved", cmp.Or(f.MovedFrom, f.Path)

@@ -126,3 +126,10 @@ func backticksFor(s string, least int) string {
 		least, s = max(least, len(s)-start-len(rest)+1), rest
 	}
 }
+
+// CodeSpan returns Markdown that shows one line of text as it is.
+func CodeSpan(line string) string {
+	var out strings.Builder
+	writeCodeSpan(&out, line)
+	return out.String()
+}

@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"time"
 
 	"codex-node/nodecmd/activity"
@@ -67,7 +66,7 @@ func (d *Doc) wait(wait *activity.Wait, asOf []Span, now time.Time) {
 	}
 }
 
-// howToAnswer takes whether a terminal of ours is sure to show the prompt.
+// howToAnswer says where to answer. reachable means that a terminal of ours is sure to show the prompt.
 func (d *Doc) howToAnswer(reachable bool) {
 	if reachable {
 		d.line(phrase(words("“Open in terminal” lets you answer it.")))
@@ -108,13 +107,13 @@ func (d *Doc) request(wait *activity.Wait, request daemon.Request) {
 	}
 }
 
-// openCall adds a call, which shares the item's room with so many in all.
+// openCall adds one of the item's calls. The more calls it has, the less is shown of each.
 func (d *Doc) openCall(call rollout.OpenCall, calls int) {
 	share := limit{bytes: commandLimit.bytes / min(calls, maxShownCalls), lines: commandLimit.lines}
 	item := call.Item.Object()
 	switch {
 	case call.IsQuestion():
-		d.questions(parseQuestions(call.Arguments))
+		d.questions(daemon.ParseQuestions(call.Arguments.Get("questions")))
 	case item.Get("type").Is("commandExecution"):
 		d.code("sh", said.Command(field(item, "command")), share)
 	case item.Get("type").Is("fileChange"):
@@ -132,23 +131,12 @@ func toolOf(item rawjson.Object, call rollout.OpenCall) string {
 	return cmp.Or(call.Name, "unknown")
 }
 
-func parseQuestions(arguments rawjson.Value) (queries []daemon.Query) {
-	for question := range arguments.Get("questions").Elements() {
-		query := daemon.Query{Text: question.Get("question").Text()}
-		for option := range question.Get("options").Elements() {
-			query.Options = append(query.Options, daemon.Option{Label: option.Get("label").Text(), Description: option.Get("description").Text()})
-		}
-		queries = append(queries, query)
-	}
-	return queries
-}
-
 // questions adds lines and not a block of code, which a phone would not wrap.
 func (d *Doc) questions(queries []daemon.Query) {
 	for _, query := range queries[:min(len(queries), maxListed)] {
 		d.line(phrase(literal(query.Text)))
 		for i, option := range query.Options[:min(len(query.Options), maxListed)] {
-			d.line(phrase(words("("+strconv.Itoa(i+1)+")"), literal(option.Label)), phrase(literal(option.Description)))
+			d.option(i+1, option.Label, option.Description)
 		}
 	}
 }

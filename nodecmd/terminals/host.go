@@ -137,7 +137,7 @@ func (h *Host) joinOrReserve(request Request, v *pty.Viewer) (reserved *terminal
 		return nil, nil, ErrTooMany
 	}
 	reserved = &terminal{started: time.Now()}
-	reserved.settleOn(request.Thread)
+	reserved.setThread(request.Thread)
 	h.terminals = append(h.terminals, reserved)
 	return reserved, nil, nil
 }

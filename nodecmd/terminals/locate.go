@@ -42,7 +42,7 @@ type location struct {
 	state   screen.State
 }
 
-func (l *location) settleOn(thread string) {
+func (l *location) setThread(thread string) {
 	l.thread, l.since = thread, time.Now()
 	if thread != "" && !slices.Contains(l.visited, thread) {
 		l.visited = append(l.visited, thread)
@@ -68,8 +68,9 @@ func (h *Host) follow(ctx context.Context, t *terminal) {
 	}
 }
 
-// readReports takes in what each Codex has said since the last call. A terminal whose
-// title no longer names its thread is at once on none. The caller holds h.mu.
+// readReports updates each terminal from the title and state that its Codex last reported.
+// If the title no longer names the terminal's thread, the terminal has no thread until
+// Locate has looked up the new one. The caller holds h.mu.
 func (h *Host) readReports() {
 	changed := false
 	for _, t := range h.terminals {
@@ -81,17 +82,17 @@ func (h *Host) readReports() {
 			t.state, changed = report.State, true
 		}
 		prefix := idInTitle.FindString(report.Title)
-		named := prefix != "" && strings.HasPrefix(t.thread, prefix)
+		namesItsThread := prefix != "" && strings.HasPrefix(t.thread, prefix)
 		if prefix != t.prefix {
 			t.trusted = len(t.visited) == 0 && t.prefix == ""
 			t.prefix = prefix
-			if prefix != "" && !named {
+			if prefix != "" && !namesItsThread {
 				t.dismissLateViewer()
 			}
 		}
-		if report.Titled && t.thread != "" && !named {
+		if report.Titled && t.thread != "" && !namesItsThread {
 			h.log("terminal left its thread", t.thread)
-			t.settleOn("")
+			t.setThread("")
 			changed = true
 		}
 	}
@@ -100,8 +101,9 @@ func (h *Host) readReports() {
 	}
 }
 
-// dismissLateViewer sends away a viewer who came for a thread while the previous
-// viewer's command to leave it was being carried out. The caller holds h.mu.
+// dismissLateViewer disconnects a viewer who joined after the previous viewer had entered
+// a command such as /new, but before Codex switched threads. That viewer would otherwise
+// type into a thread that it did not ask for. The caller holds h.mu.
 func (t *terminal) dismissLateViewer() {
 	if enter := t.pty.LastEnter(); enter.Before(t.joined) && time.Since(enter) < maxSwitchDelay {
 		t.pty.Dismiss(movedNotice)
@@ -141,13 +143,13 @@ func (h *Host) Locate(ctx context.Context) {
 		if thread == nil {
 			continue
 		}
-		if !seen.trusted && !h.couldShow(ctx, t, thread) {
+		if !seen.trusted && !h.titleIsPlausible(ctx, t, thread) {
 			continue
 		}
 		h.mu.Lock()
 		h.readReports()
 		if t.thread == "" && t.prefix == seen.prefix {
-			t.settleOn(thread.ID)
+			t.setThread(thread.ID)
 			h.log("terminal is on a thread", thread.ID)
 			h.publish()
 		}
@@ -166,9 +168,9 @@ func (h *Host) onlyThreadWith(ctx context.Context, prefix string) (only *threads
 	return only
 }
 
-// couldShow checks a title against who has the thread open, since older versions of
+// titleIsPlausible checks a title against who has the thread open, since older versions of
 // Codex let the model's text set the title.
-func (h *Host) couldShow(ctx context.Context, t *terminal, thread *threads.Thread) bool {
+func (h *Host) titleIsPlausible(ctx context.Context, t *terminal, thread *threads.Thread) bool {
 	tracker := h.options.Catalog.Activity
 	if pid, known := tracker.Holders()[thread.ID]; known {
 		return t.usesDaemon() || t.pty.Owns(pid)

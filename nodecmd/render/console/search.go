@@ -10,7 +10,6 @@ import (
 
 	"codex-node/nodecmd/catalog"
 	"codex-node/store/search"
-	"codex-node/store/text"
 )
 
 // matchLabels say whose words an excerpt is, in at most labelColumns.
@@ -32,11 +31,9 @@ const labelColumns = len("branch")
 
 // PrintResultLines prints id, time, folder, title and each excerpt with tabs between, for a pipe.
 func (c *Console) PrintResultLines(results []catalog.SearchResult) {
-	// SafeLine would also join the runs of spaces that a path may have.
-	oneField := strings.NewReplacer("\t", " ", "\n", " ")
 	for _, r := range results {
 		when := time.Unix(r.UpdatedAt, 0).UTC().Format(time.RFC3339)
-		c.Print(SafeLine(r.ThreadID), "\t", when, "\t", oneField.Replace(text.WithoutBidi(text.Plain(r.Cwd))), "\t", SafeLine(r.Title))
+		c.Print(SafeLine(r.ThreadID), "\t", when, "\t", pathField(r.Cwd), "\t", SafeLine(r.Title))
 		for _, match := range r.Matches {
 			c.Print("\t", match.Excerpt)
 		}
@@ -55,7 +52,7 @@ func (c *Console) PrintResults(results []catalog.SearchResult, terms []string, n
 		if i > 0 {
 			c.Print("\n")
 		}
-		title := cmp.Or(SafeLine(r.Title), "(untitled)")
+		title := cmp.Or(SafeLine(r.Title), untitled)
 		c.Print(c.marked(title, search.Marks(title, terms), Bold, c.columns), "\n")
 
 		age := RelativeTime(time.Unix(r.UpdatedAt, 0), now)
@@ -69,7 +66,7 @@ func (c *Console) PrintResults(results []catalog.SearchResult, terms []string, n
 			if match.Type == search.TitleMatch || match.Excerpt == title {
 				continue
 			}
-			label := Pad(cmp.Or(matchLabels[match.Type], "error"), labelColumns) // only its error is searched of any other item
+			label := Pad(cmp.Or(matchLabels[match.Type], "error"), labelColumns) // of any other item, only the error is searched
 			left := max(c.columns-labelColumns-2*len(columnGap), minTextColumns)
 			c.Print(columnGap, c.Styled(Faint, label), columnGap, c.marked(match.Excerpt, match.Marks, Plain, left), "\n")
 		}

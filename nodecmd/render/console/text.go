@@ -19,6 +19,13 @@ func SafeLine(s string) string {
 	return text.OneLine(text.WithoutBidi(s), len(s))
 }
 
+var fieldBreaks = strings.NewReplacer("\t", " ", "\n", " ")
+
+// pathField makes a path fit to print between tabs. Unlike SafeLine, it keeps runs of spaces.
+func pathField(path string) string {
+	return fieldBreaks.Replace(text.WithoutBidi(text.Plain(path)))
+}
+
 // Pad fills s with spaces to the given number of columns.
 func Pad(s string, columns int) string {
 	return s + strings.Repeat(" ", max(columns-ansi.StringWidth(s), 0))

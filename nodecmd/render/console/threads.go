@@ -16,6 +16,7 @@ const (
 	// shortIDLength is the part of a UUIDv7 that holds its millisecond.
 	shortIDLength = len("01a2d658-98ac")
 	columnGap     = "  "
+	untitled      = "(untitled)"
 	// A window too narrow for both minimums shows no folder.
 	minTitleColumns  = 20
 	minFolderColumns = 10
@@ -41,7 +42,7 @@ var statusCells = map[activity.Status]styledText{
 
 // Title returns a thread's title, fit to print.
 func Title(row catalog.Row) string {
-	return cmp.Or(SafeLine(row.Title()), "(untitled)")
+	return cmp.Or(SafeLine(row.Title()), untitled)
 }
 
 // LastActivity returns when a thread last changed. The list's order is by the start of
@@ -80,12 +81,9 @@ func waitOf(row catalog.Row) string {
 // PrintThreadLines prints id, status, time, folder and title with tabs between, for a
 // pipe. A thread that waits has a sixth field, which says for what.
 func (c *Console) PrintThreadLines(rows []catalog.Row) {
-	// SafeLine would also join the runs of spaces that a path may have.
-	oneField := strings.NewReplacer("\t", " ", "\n", " ")
 	for _, row := range rows {
 		when := LastActivity(row).UTC().Format(time.RFC3339)
-		folder := oneField.Replace(text.WithoutBidi(text.Plain(row.Cwd)))
-		c.Print(SafeLine(row.ThreadID), "\t", string(row.Status), "\t", when, "\t", folder, "\t", Title(row))
+		c.Print(SafeLine(row.ThreadID), "\t", string(row.Status), "\t", when, "\t", pathField(row.Cwd), "\t", Title(row))
 		if row.WaitingOn != "" {
 			c.Print("\t", waitOf(row))
 		}
