@@ -16,6 +16,7 @@ import (
 	"codex-node/agent/config"
 	"codex-node/agent/gatewaytest"
 	"codex-node/agent/link/linktest"
+	"codex-node/nodecmd/assistant"
 	"codex-node/store/storetest"
 )
 
@@ -113,7 +114,20 @@ func TestLinkCutsAtRandomMoments(t *testing.T) {
 func TestManyRequestsAndTerminalsLeaveNothingBehind(t *testing.T) {
 	d, random := soloDesk(t), rand.New(rand.NewPCG(7, 8))
 	ids := d.home.AddMany(200, func(i int) storetest.Thread { return storetest.Thread{Legacy: i%2 == 0} })
-	node := d.paired()
+	d.cacheDir = t.TempDir()
+	d.start(config.Choices{Pair: new(d.gateway.SetupCode()), Assistant: new("read")}, config.Secrets{})
+	node := d.next()
+	searches := 0
+	// Each search has a new turn to index, so the index's files keep being replaced.
+	search := func() {
+		searches++
+		id, word := ids[random.IntN(len(ids))], fmt.Sprintf("zebra%dx", searches)
+		d.home.AddTurn(id, storetest.Turn{Prompt: word})
+		found, err := node.Call(d.ctx, assistant.CallCommand, `{"server":"codex-desk","tool":"search","arguments":{"query":"`+word+`"}}`)
+		if err != nil || !strings.Contains(string(found), id) {
+			t.Fatalf("a search for %s, which is in %s, gave %s, %v", word, id, found, err)
+		}
+	}
 	work := func(terminals int) {
 		for range terminals {
 			terminal, _ := d.openEchoer(node)
@@ -123,6 +137,7 @@ func TestManyRequestsAndTerminalsLeaveNothingBehind(t *testing.T) {
 				calls = append(calls, node.Start(turnsCommand, thread), node.Start("codex.sessionCatalog.transcript.read.v1", thread),
 					node.Start(listCommand, fmt.Sprintf(`{"searchTerm":"%d"}`, random.IntN(1000))), node.Start(listCommand, ""))
 			}
+			search()
 			for _, call := range calls {
 				_, err := call.Result(d.ctx)
 				d.check(err)

@@ -40,6 +40,8 @@ type desk struct {
 	home     *storetest.Home
 	thread   storetest.Thread
 	stateDir string
+	// cacheDir, if set, holds the search index.
+	cacheDir string
 	codex    string
 	log      syncBuffer
 	// logger, if set, is used in place of log.
@@ -105,7 +107,7 @@ func (d *desk) tryStart(choices config.Choices, secrets config.Secrets) error {
 	log := cmp.Or(d.logger, slog.New(slog.NewTextHandler(&d.log, nil)))
 	node := nodecmd.New(nodecmd.Options{
 		CodexHome: d.home.Dir, Codex: d.codex, Env: os.Environ(), UploadDir: filepath.Join(d.stateDir, "uploads"), Log: log,
-		KeepDetached: folder.Settings.KeepDetached(), Surface: nodecmd.Surface{All: folder.Settings.AllCommands, Assistant: folder.Settings.Assistant}, Name: "desk",
+		CacheDir: d.cacheDir, KeepDetached: folder.Settings.KeepDetached(), Surface: nodecmd.Surface{All: folder.Settings.AllCommands, Assistant: folder.Settings.Assistant}, Name: "desk",
 	})
 	d.agent = agent.New(folder, node, agent.Options{Secrets: secrets, Version: "test", Log: log})
 	if d.hurry {

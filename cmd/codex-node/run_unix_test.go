@@ -20,6 +20,14 @@ import (
 	"codex-node/store/storetest"
 )
 
+// rounds returns how often a fault test repeats itself.
+func rounds(quick, long int) int {
+	if os.Getenv("CODEX_NODE_LONG") != "" {
+		return long
+	}
+	return quick
+}
+
 // nodeHost is a computer on which to run the node as a process of its own.
 type nodeHost struct {
 	t        *testing.T
@@ -100,11 +108,8 @@ func (h *nodeHost) awaitToken() (saved state.Saved) {
 }
 
 func TestKillsDuringPairingLeaveOneIdentity(t *testing.T) {
-	h, random, kills := newNodeHost(t), rand.New(rand.NewPCG(9, 10)), 12
-	if os.Getenv("CODEX_NODE_LONG") != "" {
-		kills = 100
-	}
-	for range kills {
+	h, random := newNodeHost(t), rand.New(rand.NewPCG(9, 10))
+	for range rounds(12, 100) {
 		h.stateDir = t.TempDir()
 		earlier := len(h.gateway.Connects())
 		kill := h.run()

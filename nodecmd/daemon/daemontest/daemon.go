@@ -108,6 +108,11 @@ func check(t testing.TB, err error) {
 // Stop ends the daemon as a restart does, with no goodbye to its clients.
 func (d *Daemon) Stop() {
 	d.server.Close()
+	d.Cut()
+}
+
+// Cut ends every connection with no goodbye. The daemon goes on taking new ones.
+func (d *Daemon) Cut() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for c := range d.clients {
