@@ -6,6 +6,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 func TestCutsKeepCharactersWhole(t *testing.T) {
@@ -107,4 +109,19 @@ func BenchmarkPlain(b *testing.B) {
 			}
 		})
 	}
+}
+
+// FuzzFold checks that the Unicode forms of a text fold alike.
+func FuzzFold(f *testing.F) {
+	for _, seed := range []string{"Plain", "İstanbul ǅ ΟΔΟΣ", "cafe\u0301 J\u030c", "한국어"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, s string) {
+		if !utf8.ValidString(s) || len(s) > 30 { // the library breaks up a longer run of accents
+			return
+		}
+		if folded, apart := Fold(s), Fold(norm.NFD.String(s)); folded != apart {
+			t.Errorf("%+q folds to %+q, but with its accents apart to %+q", s, folded, apart)
+		}
+	})
 }
