@@ -18,9 +18,11 @@ func FuzzMessage(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
+	d := newDesk(f)
+	daemon := d.startDaemon()
 	f.Fuzz(func(t *testing.T, frame string) {
-		d := newDesk(t)
-		daemon := d.startDaemon()
+		d.t = t
+		daemon.Set(d.thread.ID, daemontest.Idle)
 		_, changes, ended := d.follow()
 		daemon.Broadcast(frame)
 		daemon.Set(d.thread.ID, daemontest.WaitingOnUserInput)

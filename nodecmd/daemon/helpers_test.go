@@ -20,13 +20,13 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // A desk is a Codex home with one thread, which this process holds.
 type desk struct {
 	*Client
-	t      *testing.T
+	t      testing.TB
 	codex  *storetest.Home
 	thread storetest.Thread
 	unlock func()
 }
 
-func newDesk(t *testing.T) *desk {
+func newDesk(t testing.TB) *desk {
 	codex := storetest.New(t)
 	home := store.Open(store.Options{Dir: codex.Dir})
 	t.Cleanup(func() { home.Close() })
@@ -81,7 +81,7 @@ func (d *desk) ask(ctx context.Context, daemon *daemontest.Daemon) <-chan Outcom
 	return outcome
 }
 
-func wantError(t *testing.T, got, want error) {
+func wantError(t testing.TB, got, want error) {
 	t.Helper()
 	if !errors.Is(got, want) {
 		t.Fatalf("got %v, want %v", got, want)
