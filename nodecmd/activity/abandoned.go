@@ -15,11 +15,11 @@ const (
 	clockSlack = 20 * time.Millisecond
 	// reportDelay is how far the daemon's word on a thread may lag behind its rollout.
 	reportDelay = 2 * time.Second
-	// logInterval is the least time between two looks in that log for one turn.
+	// logInterval is the least time between two looks in Codex's log for one turn.
 	logInterval = time.Second
 )
 
-// owner is what has been learnt of whose turn a thread's unfinished one is.
+// owner is what has been learnt of whether a thread's holder started its unfinished turn.
 type owner struct {
 	turn      rollout.TurnOutline
 	holder    live.Holder
@@ -27,11 +27,11 @@ type owner struct {
 	checkedAt time.Time // in the log
 }
 
-// runs tells a turn that a thread's holder is running from one that a killed Codex left
+// turnIsRunning tells a turn that a thread's holder is running from one that a killed Codex left
 // unfinished. It goes by the daemon's word, then by a change of holder, then by Codex's
 // log, and last by the lock file's time. In doubt it says yes, since a terminal that
 // seems idle may be ended.
-func (s *Snapshot) runs(ctx context.Context, holder live.Holder, threadID string, tail rollout.Tail) bool {
+func (s *Snapshot) turnIsRunning(ctx context.Context, holder live.Holder, threadID string, tail rollout.Tail) bool {
 	t := s.tracker
 	t.mu.Lock()
 	reported := t.inDaemon[threadID]

@@ -72,7 +72,7 @@ type Tracker struct {
 	subAgents map[string]string       // the parent of each file's thread, or "", by file
 	// unfailed has, by file, the time in the row of each closed thread whose last turn did not fail.
 	unfailed   map[string]int64
-	lastSearch writerSearch
+	lastScan processScan
 	reports
 	listeners map[signal]bool // of the reports
 	// notDaemons holds processes that were found not to be the daemon.
@@ -131,7 +131,7 @@ func (s *Snapshot) newestTurn(ctx context.Context, thread *threads.Thread) (Stat
 		if err != nil || !tail.Unfinished() {
 			return Idle, tail, err
 		}
-		if s.runs(ctx, holder, thread.ID, tail) {
+		if s.turnIsRunning(ctx, holder, thread.ID, tail) {
 			return Active, tail, nil
 		}
 	}

@@ -107,7 +107,7 @@ func (f *follower) end(event Event) {
 // checkHolder finds out whether the unfinished turn has a Codex that runs it.
 func (f *follower) checkHolder(ctx context.Context, snapshot *Snapshot) {
 	for holder := range snapshot.holders(f.threadID, true) {
-		if snapshot.runs(ctx, holder, f.threadID, f.tail) {
+		if snapshot.turnIsRunning(ctx, holder, f.threadID, f.tail) {
 			f.running, f.checked, f.holderPID = true, true, holder.PID
 			return
 		}

@@ -39,20 +39,22 @@ func (t *Tracker) Snapshot() *Snapshot {
 	return &Snapshot{tracker: t, hosted: t.hosted, takenAt: time.Now()}
 }
 
-// writerSearch is the outcome of one look at every process. It is never modified.
-type writerSearch struct {
+// processScan is the outcome of one look at every process. It is never modified.
+type processScan struct {
 	at      time.Time
 	writers map[string]live.Holder // by thread id
 }
 
-// ReuseSearch is for the later pages of a list. Finding the Codexes that take no locks
+const processScanReuse = time.Second
+
+// ReuseProcessScan is for the later pages of a list. Finding the Codexes that take no locks
 // costs a system call for each process, which is more than all the rest of a page, and
 // the Gateway reads up to a hundred pages in a row. So the snapshot does without that
-// search if another has made it in the last second.
-func (s *Snapshot) ReuseSearch() {
+// scan if another has made it in the last second.
+func (s *Snapshot) ReuseProcessScan() {
 	s.tracker.mu.Lock()
 	defer s.tracker.mu.Unlock()
-	if last := s.tracker.lastSearch; time.Since(last.at) < time.Second {
+	if last := s.tracker.lastScan; time.Since(last.at) < processScanReuse {
 		s.writers = last.writers
 	}
 }
@@ -106,7 +108,7 @@ func (s *Snapshot) loadWriters() map[string]live.Holder {
 	}
 	t := s.tracker
 	s.writers = map[string]live.Holder{}
-	search := writerSearch{at: time.Now(), writers: s.writers}
+	scan := processScan{at: time.Now(), writers: s.writers}
 	for file, holder := range live.FindWriters(t.proc, t.home.Path(store.SessionsDir), s.loadLocks()) {
 		if id, _, ok := store.ParseRolloutName(file); ok {
 			s.writers[id] = holder
@@ -114,7 +116,7 @@ func (s *Snapshot) loadWriters() map[string]live.Holder {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.lastSearch = search
+	t.lastScan = scan
 	return s.writers
 }
 

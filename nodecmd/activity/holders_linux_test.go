@@ -18,10 +18,10 @@ func TestLaterPagesReuseARecentSearchOfProcesses(t *testing.T) {
 
 	// A search from the future stays recent however slowly the test runs.
 	for age, wantSearch := range map[time.Duration]bool{-time.Hour: false, time.Second: true} {
-		f.lastSearch.at = time.Now().Add(-age)
+		f.lastScan.at = time.Now().Add(-age)
 		before := len(f.recorded.read())
 		later := f.Snapshot()
-		later.ReuseSearch()
+		later.ReuseProcessScan()
 		status := later.Status(t.Context(), thread)
 		if searched := len(f.recorded.read()) > before; status != Idle || searched != wantSearch {
 			t.Errorf("%v after a search, the thread is %s, and searching again is %v", age, status, searched)

@@ -39,7 +39,7 @@ func (s *Snapshot) runningTurns(ctx context.Context) []runningTurn {
 			continue
 		}
 		tail, err := s.tracker.tail(ctx, file)
-		if err == nil && tail.Unfinished() && s.runs(ctx, holder, id, tail) {
+		if err == nil && tail.Unfinished() && s.turnIsRunning(ctx, holder, id, tail) {
 			s.running = append(s.running, runningTurn{id, holder.PID, tail, s.tracker.ancestors(ctx, file)})
 		}
 	}

@@ -21,17 +21,16 @@ const (
 	rowDelay = 5 * time.Second
 	// recentThreads is how many threads at the top of the list a check expects to look at.
 	recentThreads = 4
+	// followedTime is how long after its last event a closed thread is forgotten. What is
+	// older is never told, so that none of its events is repeated when it is opened again.
+	followedTime = 24 * time.Hour
 )
 
 // Watch calls tell for each event from now on, in order, until ctx ends. Of the past it
 // tells only the waits that still stand. A slow tell delays events and loses none of a
 // turn's start or end, since those are read from the rollouts.
 func (t *Tracker) Watch(ctx context.Context, tell func(Event)) {
-	s := &stream{
-		tracker: t, began: time.Now(), wake: newSignal(),
-		followers: map[string]*follower{}, watches: map[string]func(){}, changed: map[string]bool{},
-	}
-	s.listedUpTo = s.began
+	s := t.newStream(time.Now())
 	defer t.onReport(s.wake)()
 	defer s.setWatches(nil)
 	s.findWriters(ctx)
@@ -64,6 +63,13 @@ type stream struct {
 
 	mu      sync.Mutex
 	changed map[string]bool // paths
+}
+
+func (t *Tracker) newStream(began time.Time) *stream {
+	return &stream{
+		tracker: t, began: began, listedUpTo: began, wake: newSignal(),
+		followers: map[string]*follower{}, watches: map[string]func(){}, changed: map[string]bool{},
+	}
 }
 
 func (s *stream) noteChange(path string) {
@@ -225,6 +231,8 @@ func (s *stream) findThreads(ctx context.Context) {
 	for file, f := range s.followers {
 		if s.locked[f.threadID] || f.running || f.stale {
 			wanted[home.Path(file)] = true
+		} else if f.wait == nil && len(f.queue) == 0 && time.Since(f.since) > followedTime {
+			delete(s.followers, file)
 		}
 	}
 	s.setWatches(wanted)
@@ -267,13 +275,17 @@ func (s *stream) follow(file string) {
 	s.followers[file].stale = true
 }
 
-// oldUpTo is the latest time on a record from before the Watch began. If the clock has
-// been set back since, this goes back with it, or else new records would seem old.
+// oldUpTo is the latest time on a record from before the Watch began, or from over
+// followedTime ago. If the clock has been set back since, this goes back with it, or else
+// new records would seem old.
 func (s *stream) oldUpTo() time.Time {
 	began := s.began.Round(0) // Round drops the monotonic reading, which time.Since needs
 	byClockNow := time.Now().Round(0).Add(-time.Since(s.began))
 	if began.Sub(byClockNow) > time.Second {
 		began = byClockNow
+	}
+	if time.Since(began) > followedTime {
+		return time.Now().Round(0).Add(-followedTime)
 	}
 	return began.Add(-time.Millisecond) // a record's time is rounded down
 }

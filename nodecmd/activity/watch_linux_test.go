@@ -305,6 +305,31 @@ func TestEndedReadsATimeRangeFromTheRollouts(t *testing.T) {
 	}
 }
 
+func TestALongWatchForgetsOldThreadsAndRepeatsNothing(t *testing.T) {
+	home := storetest.New(t)
+	f := newFixture(t, home.Dir)
+	old, recent := home.Add(storetest.Thread{}), home.Add(storetest.Thread{})
+	home.AddTurn(old.ID, storetest.Turn{Prompt: "Go", StartedAt: time.Now().Add(-2 * followedTime)})
+	home.AddTurn(recent.ID, storetest.Turn{Prompt: "Go", StartedAt: time.Now().Add(-time.Hour)})
+	s := f.newStream(time.Now().Add(-3 * followedTime))
+	defer s.setWatches(nil)
+	var told []string
+	for range 2 {
+		s.followThread(t.Context(), old.ID)
+		s.followThread(t.Context(), recent.ID)
+		for _, event := range s.pass(t.Context()) {
+			told = append(told, event.ThreadID)
+		}
+		s.findThreads(t.Context())
+		if len(s.followers) != 1 {
+			t.Errorf("%d threads are followed", len(s.followers))
+		}
+	}
+	if !slices.Equal(told, []string{recent.ID, recent.ID}) {
+		t.Errorf("told of %q, want one start and one end of %s", told, recent.ID)
+	}
+}
+
 func TestAFailureIsShownForADay(t *testing.T) {
 	home := storetest.New(t)
 	f := newFixture(t, home.Dir)

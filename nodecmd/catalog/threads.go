@@ -69,7 +69,7 @@ func (c *Catalog) ListThreads(ctx context.Context, params []byte) (jsontext.Valu
 		}
 		// The Gateway searches the titles again, and takes two Unicode forms for different.
 		row.respell(query.Search)
-		row.WaitingOn, row.Failed = "", false
+		row.WaitingOn, row.Failed = "", false // these are not sent to the Gateway
 	}
 	return json.Marshal(&page, jsontext.AllowInvalidUTF8(true)) // an invalid byte becomes U+FFFD
 }
@@ -93,20 +93,20 @@ func (c *Catalog) threadPage(ctx context.Context, query ThreadQuery, describe bo
 	if cursor.Backwards {
 		read = c.pageBefore
 	}
-	now := c.Activity.Snapshot()
+	snapshot := c.Activity.Snapshot()
 	if query.Cursor != "" {
-		now.ReuseSearch()
+		snapshot.ReuseProcessScan()
 	}
 	if query.Active || query.Waiting {
 		read = func(ctx context.Context, wanted threads.Query, start threads.Position, limit int) (foundThreads, error) {
-			return c.busyAfter(ctx, now, query.Waiting, wanted, start, limit)
+			return c.busyAfter(ctx, snapshot, query.Waiting, wanted, start, limit)
 		}
 	}
 	found, err := read(ctx, wanted, cursor.position(), query.Limit)
 	if err != nil {
 		return ThreadPage{}, Explain(err)
 	}
-	page := ThreadPage{Rows: c.rowsAt(ctx, now, found.threads, describe)}
+	page := ThreadPage{Rows: c.rowsAt(ctx, snapshot, found.threads, describe)}
 	if len(found.threads) == 0 {
 		return page, nil
 	}
@@ -124,10 +124,10 @@ func (c *Catalog) rows(ctx context.Context, found []*threads.Thread) []Row {
 	return c.rowsAt(ctx, c.Activity.Snapshot(), found, false)
 }
 
-func (c *Catalog) rowsAt(ctx context.Context, now *activity.Snapshot, found []*threads.Thread, describe bool) []Row {
+func (c *Catalog) rowsAt(ctx context.Context, snapshot *activity.Snapshot, found []*threads.Thread, describe bool) []Row {
 	rows := make([]Row, len(found))
 	for i, thread := range found {
-		state := now.State(ctx, thread)
+		state := snapshot.State(ctx, thread)
 		rows[i] = newRow(thread, state)
 		if describe && state.Wait != nil {
 			rows[i].WaitingFor = c.Activity.Describe(ctx, state.Wait)
@@ -138,14 +138,14 @@ func (c *Catalog) rowsAt(ctx context.Context, now *activity.Snapshot, found []*t
 
 // busyAfter is pageAfter for the threads that are active, or only those that wait. It
 // leaves the list as soon as it has passed every thread that is open.
-func (c *Catalog) busyAfter(ctx context.Context, now *activity.Snapshot, waiting bool, wanted threads.Query, start threads.Position, limit int) (foundThreads, error) {
+func (c *Catalog) busyAfter(ctx context.Context, snapshot *activity.Snapshot, waiting bool, wanted threads.Query, start threads.Position, limit int) (foundThreads, error) {
 	var found foundThreads
-	open, err := now.OpenThreads(ctx)
+	open, err := snapshot.OpenThreads(ctx)
 	if err != nil {
 		return found, err
 	}
 	open = slices.DeleteFunc(open, func(thread *threads.Thread) bool {
-		state := now.State(ctx, thread)
+		state := snapshot.State(ctx, thread)
 		if waiting {
 			return state.Wait == nil
 		}

@@ -8,9 +8,11 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"os/signal"
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -170,6 +172,9 @@ func TestStoppingTheNodeEndsARunningTurn(t *testing.T) {
 
 func TestReopeningWaitsForAnEndingProgram(t *testing.T) {
 	t.Parallel()
+	if signal.Ignored(syscall.SIGHUP) { // as under nohup; a shell that inherits this cannot trap the signal
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	f := newFixture(t, time.Hour, io.Discard)
 	v := f.open("thread", `trap 'echo >hup' HUP; echo pid=$$.; while :; do sleep 0.02; done`)
 	old := v.PID("pid")

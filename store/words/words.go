@@ -115,10 +115,4 @@ func (p Part) caption() string {
 	return p.Label + ": " + p.Name
 }
 
-func excerpt(s string) string {
-	line := text.OneLine(s, maxExcerpt+1)
-	if text.FitsUTF16(line, maxExcerpt) {
-		return line
-	}
-	return text.CutUTF16(line, maxExcerpt-1) + "…"
-}
+func excerpt(s string) string { return text.AbbreviateLine(s, maxExcerpt) }
