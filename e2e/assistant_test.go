@@ -110,6 +110,7 @@ func testAutomation(d *desk, window *codex.Window, telegram *openclaw.Telegram, 
 	d.home.Model.Script(prompt, codex.Escalate("touch migrated"), codex.Answer(answer))
 	check(t, window.Submit(d.ctx, prompt))
 	pollUntilTold("waits for your approval on desktop")
+	check(t, window.See(d.ctx, codex.Justification)) // Codex holds the prompt back for a moment after typing
 
 	check(t, d.process.Stop())
 	restart()

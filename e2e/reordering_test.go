@@ -38,7 +38,7 @@ func TestNothingIsLostThroughAReorderingGateway(t *testing.T) {
 		defer d.keepPairingsChanging()()
 
 		for range 30 {
-			page := insist(t, func() (openclaw.Page, error) { return d.host.Read(d.ctx, thread, 1, "") })
+			page := insist(t, func() (openclaw.Page, error) { return d.host.Read(d.ctx, thread, 2, "") })
 			check(t, inOrder(fmt.Sprint(page.Items), codex.Reply("first")))
 		}
 
