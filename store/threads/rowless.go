@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"codex-node/store"
 )
 
 const (
@@ -23,7 +25,8 @@ const (
 )
 
 // rowless keeps track of the rollouts that have no row. Each list scans for them,
-// which in an unchanged home costs a stat of each folder and of each such rollout.
+// which in an unchanged home costs a stat of each such rollout, and of each folder
+// unless a [store.SessionsWatch] vouches for them.
 // In a service, a list that meets much that is new leaves the rest to [List.Run].
 type rowless struct {
 	// catchUp asks Run to finish a scan.
@@ -55,6 +58,10 @@ func newRowless() *rowless {
 // it, each list waits for the whole search.
 func (l *List) Run(ctx context.Context) {
 	r := l.rowless
+	watch := l.home.WatchSessions()
+	defer watch.Close()
+	r.setWatch(watch)
+	defer r.setWatch(nil)
 	r.update(func() { r.running = true })
 	defer r.update(func() { r.running, r.catchingUp = false, false })
 	// Starting now, with no list waiting, makes it likely that the first list is whole.
@@ -72,6 +79,12 @@ func (l *List) Run(ctx context.Context) {
 		}
 		r.update(func() { r.catchingUp = false })
 	}
+}
+
+func (r *rowless) setWatch(watch *store.SessionsWatch) {
+	_ = r.scanning.Acquire(context.Background(), 1) // fails only with its context
+	defer r.scanning.Release(1)
+	r.scanner.watch = watch
 }
 
 // catchUp scans with a budget that doubles, so that lists fill in as it goes.

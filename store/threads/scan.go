@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"strings"
 
@@ -31,6 +32,8 @@ type scanner struct {
 	count   rowCount
 	found   rowlessThreads
 	changed bool // since found was made
+	// watch is nil except in a service.
+	watch *store.SessionsWatch
 }
 
 type scannedFolder struct {
@@ -63,7 +66,7 @@ func (s *scanner) scan(ctx context.Context, v *view, scope scope) error {
 		return err
 	}
 	seen := make(map[string]*scannedFolder, len(s.folders))
-	for listing := range v.list.home.Folders(store.SessionsDir) {
+	for listing := range s.listings(v.list.home) {
 		folder := s.folder(listing.Name)
 		seen[listing.Name] = folder
 		if folder.checked != listing {
@@ -106,6 +109,13 @@ func (s *scanner) scan(ctx context.Context, v *view, scope scope) error {
 	}
 	s.folders = seen
 	return nil
+}
+
+func (s *scanner) listings(home *store.Home) iter.Seq[*store.Folder] {
+	if s.watch == nil {
+		return home.Folders(store.SessionsDir)
+	}
+	return s.watch.Folders()
 }
 
 func (s *scanner) folder(name string) *scannedFolder {
