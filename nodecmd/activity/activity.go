@@ -71,7 +71,7 @@ type Tracker struct {
 	owners    map[string]owner        // by thread id
 	subAgents map[string]string       // the parent of each file's thread, or "", by file
 	// unfailed has, by file, the time in the row of each closed thread whose last turn did not fail.
-	unfailed   map[string]int64
+	unfailed map[string]int64
 	lastScan processScan
 	reports
 	listeners map[signal]bool // of the reports
