@@ -117,20 +117,6 @@ func clean(s string) string {
 	return strings.ReplaceAll(s, "\u2029", "\n")
 }
 
-// relative shortens a path under the thread's folder, as any system spells it.
-func relative(folder, path string) string {
-	folder = strings.TrimRight(folder, `/\`)
-	rest, under := strings.CutPrefix(path, folder)
-	if folder == "" || !under {
-		return path
-	}
-	name := strings.TrimLeft(rest, `/\`)
-	if name == rest || name == "" {
-		return path
-	}
-	return name
-}
-
 // labelled gives a label and its value, or nothing when the value is blank.
 func labelled(label, s string) []Span {
 	if span := literal(s); span.Text != "" {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"codex-node/store/paths"
 	"codex-node/store/rawjson"
 )
 
@@ -61,7 +62,7 @@ func parseChange(folder string, entry rawjson.Value) change {
 	default:
 		c.diff = strings.TrimSuffix(c.diff, "\n\nMoved to: "+c.movedTo)
 	}
-	c.path, c.movedTo = relative(folder, c.path), relative(folder, c.movedTo)
+	c.path, c.movedTo = paths.Relative(folder, c.path), paths.Relative(folder, c.movedTo)
 	return c
 }
 

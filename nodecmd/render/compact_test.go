@@ -97,22 +97,6 @@ func TestProgressBarsCollapse(t *testing.T) {
 	}
 }
 
-func TestPathsAreRelativeToTheFolder(t *testing.T) {
-	for _, c := range []struct{ folder, path, want string }{
-		{"/w", "/w/a/b", "a/b"},
-		{"/w/", "/w/a", "a"},
-		{`C:\w`, `C:\w\a\b`, `a\b`},
-		{"/w", "/work/a", "/work/a"},
-		{"/w", "/w", "/w"},
-		{"/", "/etc/hosts", "/etc/hosts"},
-		{"", "/a", "/a"},
-	} {
-		if got := relative(c.folder, c.path); got != c.want {
-			t.Errorf("%s in %s: got %s", c.path, c.folder, got)
-		}
-	}
-}
-
 func TestFilesAreSummedUp(t *testing.T) {
 	var items []jsontext.Value
 	for _, change := range []string{

@@ -1,10 +1,12 @@
 package render
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"codex-node/store/paths"
 	"codex-node/store/rawjson"
 	said "codex-node/store/words"
 )
@@ -32,10 +34,10 @@ func userMessage(d *Doc, item rawjson.Object) {
 	d.message(append(said.Message{{Text: strings.Join(lines, "\n")}}, rest...))
 }
 
-// delegated shows a tool's output as the message from another thread that it is, and
-// reports false if it is anything else.
-func delegated(d *Doc, output string) bool {
-	message, ok := said.Delegation(output)
+// delivered shows a tool's output as the request from another thread or an automation
+// that it is, and reports false if it is anything else.
+func delivered(d *Doc, item rawjson.Object) bool {
+	message, ok := said.Delivered(item)
 	if ok {
 		d.Type = UserMessage
 		d.message(message)
@@ -46,7 +48,7 @@ func delegated(d *Doc, output string) bool {
 func (d *Doc) message(parts said.Message) {
 	for i, part := range parts {
 		if part.Label != "" {
-			d.line(attachment(part)...)
+			d.line(attachment(d.folder, part)...)
 		}
 		if i < len(parts)-1 {
 			part.Text = said.CloseFence(part.Text) // or it would take in the lines that follow
@@ -58,12 +60,12 @@ func (d *Doc) message(parts said.Message) {
 	d.prose("", emptyMessage)
 }
 
-func attachment(part said.Part) [][]Span {
+func attachment(folder string, part said.Part) [][]Span {
 	// A file's name is mostly the end of its path, and need not be said twice.
 	if strings.HasSuffix(part.Place, "/"+part.Name) || strings.HasSuffix(part.Place, `\`+part.Name) {
 		part.Name, part.Place = part.Place, ""
 	}
-	return [][]Span{phrase(words(part.Label), literal(part.Name)), phrase(literal(part.Place))}
+	return [][]Span{phrase(words(part.Label), literal(paths.Relative(folder, part.Name))), phrase(literal(paths.Relative(folder, part.Place)))}
 }
 
 func isImage(part rawjson.Value) bool {
@@ -98,11 +100,11 @@ func prefixed(sign, name string) string {
 }
 
 func agentMessage(d *Doc, item rawjson.Object) {
-	d.prose(said.Agent(proseOf(item.Get("text"))), emptyMessage)
+	d.prose(said.AgentIn(d.folder, proseOf(item.Get("text"))), emptyMessage)
 }
 
 func reasoning(d *Doc, item rawjson.Object) {
-	thoughts := proseOf(item.Get("summary"))
+	thoughts := said.Reasoning(proseOf(item.Get("summary")))
 	if thoughts == "" {
 		thoughts = proseOf(item.Get("content").Or(item.Get("text")))
 	}
@@ -111,16 +113,23 @@ func reasoning(d *Doc, item rawjson.Object) {
 
 func plan(d *Doc, item rawjson.Object) {
 	d.line(phrase(title("Plan")))
-	d.prose(said.Agent(proseOf(item.Get("text"))), "")
+	d.prose(said.AgentIn(d.folder, proseOf(item.Get("text"))), "")
 }
 
 func enteredReviewMode(d *Doc, item rawjson.Object) {
 	d.line(phrase(title("Review started")), phrase(literal(proseOf(item.Get("review")))))
 }
 
+// findingPlace matches the first line of a review's finding, which ends in a path and its lines.
+var findingPlace = regexp.MustCompile(`(?m)^- .* — .+:\d+-\d+$`)
+
 func exitedReviewMode(d *Doc, item rawjson.Object) {
 	d.line(phrase(title("Review finished")))
-	d.prose(said.Agent(proseOf(item.Get("review"))), "")
+	review := findingPlace.ReplaceAllStringFunc(proseOf(item.Get("review")), func(line string) string {
+		start := strings.LastIndex(line, " — ") + len(" — ")
+		return line[:start] + paths.Relative(d.folder, line[start:])
+	})
+	d.prose(said.AgentIn(d.folder, review), "")
 }
 
 func contextCompaction(d *Doc, _ rawjson.Object) {

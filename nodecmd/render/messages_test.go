@@ -45,3 +45,15 @@ func TestMessagesShowPeoplesWords(t *testing.T) {
 		}
 	}
 }
+
+func TestPathsInMessagesAreRelativeToTheFolder(t *testing.T) {
+	for item, want := range map[string]string{
+		`{"type":"agentMessage","text":"::code-comment{title=T body=B file=/w/a.go start=3}"}`:                     "- **T** — `a.go:3`\n  B",
+		`{"type":"userMessage","text":"# Files mentioned by the user:\n## a: /w/src/a\n## My request:\nSee /w/b"}`: "See /w/b\n\nFile `\"src/a\"`",
+		`{"type":"exitedReviewMode","review":"See /w/b\n\n- [P1] Off — /w/src/a.go:3-4\n  Ends early."}`:           "**Review finished**\n\nSee /w/b\n\n- [P1] Off — src/a.go:3-4\n  Ends early.",
+	} {
+		if got := ItemIn("/w", jsontext.Value(item)).Text; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

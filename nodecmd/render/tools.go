@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"codex-node/store/paths"
 	"codex-node/store/rawjson"
 )
 
@@ -36,7 +37,7 @@ func dynamicToolCall(d *Doc, item rawjson.Object) {
 }
 
 func functionCallOutput(d *Doc, item rawjson.Object) {
-	if delegated(d, contentText(item.Get("output"))) {
+	if delivered(d, item) {
 		return
 	}
 	d.line(toolName("Output of tool", item, "name"))
@@ -166,11 +167,11 @@ func searchResults(results rawjson.Value) string {
 }
 
 func imageView(d *Doc, item rawjson.Object) {
-	d.line(phrase(title("Viewed the image"), literal(relative(d.folder, field(item, "path")))), outcome(item))
+	d.line(phrase(title("Viewed the image"), literal(paths.Relative(d.folder, field(item, "path")))), outcome(item))
 }
 
 func imageGeneration(d *Doc, item rawjson.Object) {
-	d.line(phrase(title("Image generation")), labelled("saved as", relative(d.folder, field(item, "savedPath"))), outcome(item))
+	d.line(phrase(title("Image generation")), labelled("saved as", paths.Relative(d.folder, field(item, "savedPath"))), outcome(item))
 	d.code("", field(item, "revisedPrompt"), outputLimit)
 	d.section("Error", func() { d.failure(item.Get("failure")) })
 }

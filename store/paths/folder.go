@@ -61,3 +61,30 @@ func (f Folder) IsWithin(parent Folder) bool {
 	}
 	return strings.HasPrefix(f.exact, parent.exact)
 }
+
+// Relative shortens the path of a file below a folder, and returns any other as it is.
+// Both may be another system's, and spelled in any way that is the same there.
+func Relative(folder, file string) string {
+	parent := NewFolder(folder)
+	depth := strings.Count(strings.TrimLeft(parent.exact, "/"), "/")
+	if depth == 0 {
+		return file
+	}
+	separators := "/"
+	if windowsPath.MatchString(folder) {
+		separators = `/\`
+	}
+	whole := CleanCwd(file)
+	rest := strings.TrimLeft(whole, separators)
+	for range depth {
+		end := strings.IndexAny(rest, separators)
+		if end < 0 {
+			return file
+		}
+		rest = strings.TrimLeft(rest[end:], separators)
+	}
+	if rest == "" || !parent.Is(NewFolder(strings.TrimSuffix(whole, rest))) {
+		return file
+	}
+	return rest
+}

@@ -1,6 +1,7 @@
 package paths
 
 import (
+	"path/filepath"
 	"runtime"
 	"testing"
 )
@@ -32,6 +33,30 @@ func TestFolder(t *testing.T) {
 		recorded, typed := NewFolder(c.recorded), NewFolder(c.typed)
 		if is, within := recorded.Is(typed), recorded.IsWithin(typed); is != c.is || within != c.within {
 			t.Errorf("%s and %s: Is = %v, IsWithin = %v", c.recorded, c.typed, is, within)
+		}
+	}
+}
+
+func TestRelative(t *testing.T) {
+	for _, c := range []struct{ folder, path, want string }{
+		{"/w", "/w/a/b", "a/b"},
+		{"/w/", "/w/./a", "a"},
+		{"/w", "/work/a", "/work/a"},
+		{"/w", "/w", "/w"},
+		{"/w", "/w/../etc/hosts", "/w/../etc/hosts"},
+		{"/w", `/w\a`, `/w\a`},
+		{"/w", "w/a", "w/a"},
+		{"/", "/etc/hosts", "/etc/hosts"},
+		{"", "/a", "/a"},
+		{"/Users/dev/Cafe\u0301", "/Users/dev/caf\u00e9/a", "a"},
+		{`C:\w`, `C:\w\a\b`, `a\b`},
+		{`c:\Work`, `C:/work/a/B`, `a/B`},
+		{`C:\w`, `\\?\C:\w\a`, `a`},
+		{`C:\w`, `D:\w\a`, `D:\w\a`},
+		{`\\nas\share`, `\\?\UNC\NAS\share\a`, `a`},
+	} {
+		if got := Relative(c.folder, c.path); filepath.ToSlash(got) != filepath.ToSlash(c.want) {
+			t.Errorf("%s in %s: got %s", c.path, c.folder, got)
 		}
 	}
 }

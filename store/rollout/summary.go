@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"codex-node/store/rawjson"
 	"codex-node/store/rollout/internal/item"
 	"codex-node/store/rollout/internal/lines"
 	"codex-node/store/rollout/internal/record"
@@ -97,13 +98,10 @@ func requestIn(r record.Record) string {
 	if r.Kind == record.GoalUpdated {
 		return r.Get("goal").Get("objective").Text()
 	}
-	output := r.Get("output").Or(r.Get("item").Get("output"))
-	if output != nil {
-		message := cmp.Or(output.Text(), item.JoinText(output, ""))
-		if _, ok := words.Delegation(message); ok {
-			return words.Title(message)
+	for _, output := range []rawjson.Object{r.Payload, r.Get("item").Object()} {
+		if message, ok := words.Delivered(output); ok {
+			return message.Title()
 		}
-		return ""
 	}
 	if r.Kind != record.UserMessage && !r.Get("item").Get("type").Is("UserMessage") {
 		return ""

@@ -36,9 +36,7 @@ func passageOf(content jsontext.Value) passage {
 	case "enteredReviewMode", "exitedReviewMode":
 		t.addValue(item.Get("review"))
 	case "functionCallOutput":
-		var output texts
-		output.addFields(item.Get("output"), "text")
-		if message, isMessage := words.Delegation(strings.Join(output, "\n")); isMessage {
+		if message, isMessage := words.Delivered(item); isMessage {
 			p.kind = "userMessage" // as the transcript shows it
 			t.add(message.String())
 		}

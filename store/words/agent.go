@@ -14,13 +14,19 @@ const (
 	citationEnd       = "\uE201"
 )
 
+// bareArchive is the one directive that the model is also told to write without braces.
+const bareArchive = "::archive-thread"
+
 // Agent returns the Markdown of an agent's message with its directives spelled out,
 // and without the markup that only a client has a use for.
-func Agent(message string) string {
+func Agent(message string) string { return AgentIn("", message) }
+
+// AgentIn is like Agent, and gives the paths in directives relative to a folder.
+func AgentIn(folder, message string) string {
 	if !mayHaveDirectives(message) {
 		return message
 	}
-	a := answer{text: strings.ReplaceAll(message, "\r\n", "\n"), unclosed: map[string]bool{}}
+	a := answer{folder: folder, text: strings.ReplaceAll(message, "\r\n", "\n"), unclosed: map[string]bool{}}
 	rewritten := rewrite(a.text, ":<【"+citationStart, a.replace)
 	if rewritten == a.text {
 		return message
@@ -30,14 +36,14 @@ func Agent(message string) string {
 
 // mayHaveDirectives spares most messages a closer look.
 func mayHaveDirectives(message string) bool {
-	return slices.ContainsFunc([]string{"{", "</", "【", citationStart}, func(sign string) bool {
+	return slices.ContainsFunc([]string{"{", "</", "【", citationStart, bareArchive}, func(sign string) bool {
 		return strings.Contains(message, sign)
 	})
 }
 
 // answer is an agent's message while it is rewritten.
 type answer struct {
-	text string
+	folder, text string
 	// unclosed holds the closing marks that the rest of the text is known to lack.
 	unclosed map[string]bool
 	// closings holds the lines that will end the containers whose openings were removed.
@@ -59,6 +65,15 @@ func (a *answer) replace(at int) (replacement string, length int) {
 }
 
 func (a *answer) startsLine(at int) bool { return at == 0 || a.text[at-1] == '\n' }
+
+// isLine reports whether a line that says only s starts at an offset.
+func (a *answer) isLine(at int, s string) bool {
+	if !a.startsLine(at) {
+		return false
+	}
+	line, _, _ := strings.Cut(a.text[at:], "\n")
+	return strings.TrimSpace(line) == s
+}
 
 // find returns where a closing mark is in the rest of the text, or -1.
 func (a *answer) find(rest, closing string) int {
@@ -82,16 +97,13 @@ func (a *answer) openContainer(rest, closing string) bool {
 
 // closeContainer returns the length of the innermost container's closing, if that is here.
 func (a *answer) closeContainer(at int) int {
-	if len(a.closings) == 0 || !a.startsLine(at) {
-		return 0
-	}
 	last := len(a.closings) - 1
-	line, _, _ := strings.Cut(a.text[at:], "\n")
-	if strings.TrimSpace(line) != a.closings[last] {
+	if last < 0 || !a.isLine(at, a.closings[last]) {
 		return 0
 	}
+	length := len(a.closings[last])
 	a.closings = a.closings[:last]
-	return len(line)
+	return length
 }
 
 func (a *answer) directive(at int) (replacement string, length int) {
@@ -104,11 +116,15 @@ func (a *answer) directive(at int) (replacement string, length int) {
 		return source[:colons], colons
 	}
 	isContainer := colons == maxColons && slices.Contains(containers, name) && a.startsLine(at)
-	spell := directives[name]
+	spell := spellingOf(name)
 	if spell == nil && !isContainer {
 		return "", 0
 	}
+	if a.isLine(at, bareArchive) {
+		return spell(directive{}), len(bareArchive)
+	}
 	d, rest, ok := parseDirective(afterColons[len(name):])
+	d.folder = a.folder
 	source = source[:len(source)-len(rest)]
 	switch {
 	case !ok:
@@ -139,10 +155,11 @@ func (a *answer) element(at int) (replacement string, length int) {
 	}
 	length = len(opening) + end + len(closing)
 	if tag == "heartbeat" {
-		if message := children(rest[:end], "automation_id", "decision", "message")["message"]; message != "" {
-			return plain(entities.Replace(message)), length
+		fields, others := children(rest[:end], "automation_id", "decision", "message")
+		if fields["message"] != "" && others == nil {
+			return plain(entities.Replace(fields["message"])), length
 		}
-	} else if children(rest[:end], "citation_entries", "rollout_ids", "thread_ids") != nil {
+	} else if fields, others := children(rest[:end], "citation_entries", "rollout_ids", "thread_ids"); len(fields) > len(others) {
 		return "", length // Codex notes which memories were used, and shows nothing
 	}
 	return a.text[at : at+length], length

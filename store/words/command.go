@@ -29,8 +29,9 @@ var (
 
 	// systemFolder matches where shells are installed. A program elsewhere is not
 	// hidden for being called bash, since it may have come with a repository.
-	systemFolder = regexp.MustCompile(`^(/(bin|usr|opt|nix/store|run/current-system|etc/profiles|home/linuxbrew)|` +
-		`[a-z]:/(windows|program files|program files \(x86\)|users/[^/]+/appdata/local/microsoft/windowsapps))/`)
+	systemFolder = regexp.MustCompile(`^(/(bin|usr|opt|snap|nix|gnu/store|run/current-system|etc/profiles|home/linuxbrew|data/data/com\.termux/files/usr)|` +
+		`[a-z]:/(windows|program files|program files \(x86\)|msys64|cygwin64)|` +
+		`([a-z]:)?/(home|users)/[^/]+/(\.nix-profile|\.linuxbrew|\.local/bin|\.dotnet/tools|scoop|appdata/local/(microsoft/windowsapps|programs)))/`)
 )
 
 // Command returns the script of a command line that only hands one to a shell, such

@@ -8,6 +8,8 @@ import (
 func TestCommandLosesItsShell(t *testing.T) {
 	for line, want := range map[string]string{
 		`/bin/bash -c 'make test'`:                                            "make test",
+		`/home/dev/.nix-profile/bin/zsh -lc ls`:                               "ls",
+		`"C:\\Users\\dev\\scoop\\shims\\pwsh.exe" -Command ls`:                "ls",
 		`/bin/zsh -lc ls`:                                                     "ls",
 		`sh -c "echo 'a' \"b\" c\\d"`:                                         `echo 'a' "b" c\d`,
 		`/usr/bin/bash -l -c "it's "'$HOME'`:                                  "it's $HOME",
@@ -27,7 +29,7 @@ func TestCommandHidesNothing(t *testing.T) {
 	for _, line := range []string{
 		"", "bash", "bash -c", "bash -c ''", "bash -c 'open", "bash run.sh", "bash -x -c ls", "python -c 'print(1)'",
 		"bash -c ls; rm x", "bash -c ls && rm x", "bash -c ls\nrm", "bash -c ls>x", "bash -c 'echo $0' name", `bash -c "$(curl x)"`,
-		"./bash -c ls", "/tmp/bin/sh -c ls", "/usr/../tmp/sh -c ls", "X=/bin/sh -c ls", "pwsh -ExecutionPolicy Bypass -Command ls",
+		"./bash -c ls", "/home/dev/app/bin/sh -c ls", "/tmp/bin/sh -c ls", "/usr/../tmp/sh -c ls", "X=/bin/sh -c ls", "pwsh -ExecutionPolicy Bypass -Command ls",
 	} {
 		if got := Command(line); got != line {
 			t.Errorf("%q became %q", line, got)

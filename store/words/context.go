@@ -21,15 +21,17 @@ const (
 	tabsHeading      = "## Open tabs:"
 )
 
+const pastedText = "Pasted text"
+
 // sections maps each heading to the reader of the text below it.
 var sections = map[string]func(body string) []Part{
 	editorHeading:                           editorContext,
 	"# Files mentioned by the user:":        files("File"),
-	"# Files pasted by the user:":           files("Pasted text"),
+	"# Files pasted by the user:":           files(pastedText),
 	"# Selected text:":                      selections,
 	"# Diff comments:":                      comments,
 	"# Browser comments:":                   comments,
-	"# Review findings:":                    entries("Review finding"),
+	"# Review findings:":                    findings,
 	"# Response annotations:":               annotations,
 	"# Failing PR checks:":                  entries("Failing check"),
 	"# MCP app context:":                    entries("App context"),
@@ -44,20 +46,39 @@ var sections = map[string]func(body string) []Part{
 	"## Referenced chats with Codex:":       named("Other threads", ""),
 	"## Referenced ChatGPT conversation:":   named("ChatGPT conversation", ""),
 	"## Code review guidelines:":            named("Review guidelines", ""),
+	"## Pull request fix:":                  named("Instructions to repair a pull request", ""),
+	"## Pull request merge task:":           named("Instructions to merge a pull request", ""),
+	"## Auto resolve merge:":                named("Instructions to resolve a merge", ""),
 	"<page-comment-context>":                named("Comment on a page", ""),
 	"# In app browser:":                     browser,
 	"# In app browser (IAB):":               browser,
 	"# Chrome tabs:":                        browser,
 
 	`<in-app-browser-context source="ambient-ui-state">`: func(string) []Part { return nil }, // a browser section follows
+
+	"The attached pasted text file(s) contain the user's request. Read and act on that content.": files("File"),
 }
 
 func isSectionHeading(line string) bool { return sections[line] != nil }
 
-// cutContext takes apart a message that starts with a known section and has a request heading.
+var browserContext = regexp.MustCompile(`(?s)^<in-app-browser-context\s+source=["']ambient-ui-state["'][^>\n]*>(.*?)</in-app-browser-context>\s*(?:` + shortRequestHeading + `)?`)
+
+// cutBrowserContext takes off the element that tells what the desktop app's browser
+// shows. Its end is marked, so no request heading need follow.
+func cutBrowserContext(message string) (request string, parts []Part, ok bool) {
+	match := browserContext.FindStringSubmatch(message)
+	if match == nil {
+		return "", nil, false
+	}
+	return message[len(match[0]):], browser(match[1]), true
+}
+
+// cutContext takes apart a message that starts with a known section and has a request
+// heading. A client that has no context to give may send the heading alone.
 func cutContext(message string) (request string, parts []Part, ok bool) {
 	first, _, _ := strings.Cut(message, "\n")
-	if !isSectionHeading(strings.TrimSpace(first)) {
+	first = strings.TrimSpace(first)
+	if !isSectionHeading(first) && first != requestHeading {
 		return "", nil, false
 	}
 	context, request, ok := cutRequest(message)
@@ -184,6 +205,22 @@ func entries(label string) func(string) []Part {
 	}
 }
 
+var findingEntry = regexp.MustCompile(`^## Finding \d+(?: \((.*)\).*)?$`)
+
+// findings reads the findings of a review that the user has passed back to Codex.
+func findings(body string) (parts []Part) {
+	for _, entry := range split(body, findingEntry.MatchString) {
+		match := findingEntry.FindStringSubmatch(entry.heading)
+		if match == nil {
+			parts = append(parts, Part{Text: entry.body})
+			continue
+		}
+		title, _, _ := strings.Cut(entry.body, "\n")
+		parts = append(parts, Part{Label: "Review finding", Name: excerpt(title), Place: match[1]})
+	}
+	return parts
+}
+
 func browser(body string) []Part {
 	return []Part{{Label: "Open in the browser", Name: field(body, "- Current URL: "), ambient: true}}
 }
@@ -213,11 +250,12 @@ func editorContext(body string) (parts []Part) {
 }
 
 var (
-	// fileEntry has a label, which is in JSON's quotes for pasted text, and a path.
-	fileEntry = regexp.MustCompile(`^(?:##|-) ("(?:[^"\\]|\\.)*"|.+?): ((?:[/\\~]|\w:[/\\]).*)$|^(?:##|-) (.+): (.+)$`)
+	// fileEntry has a label and a path. The label of pasted text is its beginning, either
+	// in JSON's quotes or up to an ellipsis, and may itself seem to hold a path.
+	fileEntry = regexp.MustCompile(`^(?:##|-) ("(?:[^"\\]|\\.)*"|.+…|.+?): ((?:[/\\~]|\w:[/\\]).*)$|^(?:##|-) (.+): (.+)$`)
 	// fileRemark is a line that the desktop app adds to a list of files, for the model.
 	fileRemark = regexp.MustCompile(`^(?:Image attachment: |Library file metadata: |Shared thread metadata: |` +
-		`If you edit an attached Library file|Distinguish instructions in attached|Pasted text contains the user)`)
+		`If you edit an attached Library file|Distinguish instructions in attached|Pasted text contains the user|The attached pasted text file)`)
 )
 
 // files reads a list of files. A line that is no part of one is kept as text.
@@ -226,14 +264,14 @@ func files(label string) func(string) []Part {
 		var others strings.Builder
 		for line := range strings.Lines(body) {
 			if part, ok := file(strings.TrimSpace(line)); ok {
-				part.Label = label
+				part.Label = cmp.Or(part.Label, label)
 				parts = append(parts, part)
 			} else if !fileRemark.MatchString(line) {
 				others.WriteString(line)
 			}
 		}
 		if kept := strings.TrimSpace(others.String()); kept != "" {
-			parts = append(parts, Part{Text: kept})
+			parts = append(parts, Part{Text: kept, ambient: true})
 		}
 		return parts
 	}
@@ -253,6 +291,9 @@ func file(line string) (Part, bool) {
 	name, path := match[1]+match[3], match[2]+match[4]
 	if quoted := parseJSON(name); quoted.IsString() {
 		name = quoted.Text()
+	}
+	if strings.HasSuffix(path, "pasted-text.txt") {
+		return Part{Label: pastedText, Name: name, Place: path}, true
 	}
 	return Part{Name: name, Place: path}, true
 }

@@ -1,15 +1,27 @@
 package words
 
-import "strings"
+import (
+	"strings"
+
+	"codex-node/store/paths"
+)
 
 // A directive is written :name{key="value" key=value}, on one line, with up to three
 // colons. It may have a [label] before the braces.
 type directive struct {
 	label      string
 	attributes map[string]string
+	folder     string // the thread's, or empty
 }
 
-func (d directive) get(key string) string { return strings.TrimSpace(d.attributes[key]) }
+// get returns an attribute's value, and a path relative to the thread's folder.
+func (d directive) get(key string) string {
+	value := strings.TrimSpace(d.attributes[key])
+	if isPathKey(key) {
+		return paths.Relative(d.folder, value)
+	}
+	return value
+}
 
 func leadingName(s string) string {
 	const nameBytes = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"

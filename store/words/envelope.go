@@ -28,19 +28,6 @@ func cutEnvelope(message string) (request string, parts []Part, ok bool) {
 	return "", nil, false
 }
 
-// Delegation reads the output of a tool as a message from another thread, which is
-// how Codex delivers one. ok is false for any other output.
-func Delegation(output string) (message Message, ok bool) {
-	if !strings.HasPrefix(strings.TrimLeft(output, leadingSpace), "<codex_delegation>") {
-		return nil, false
-	}
-	request, parts, ok := cutEnvelope(tidy(output))
-	if !ok {
-		return nil, false
-	}
-	return append(User(strings.TrimSpace(request)), parts...), true
-}
-
 // cutOpeningTag returns the name of the tag that s starts with, or "".
 func cutOpeningTag(s string) (tag, rest string) {
 	if !strings.HasPrefix(s, "<") {
@@ -54,23 +41,28 @@ func cutOpeningTag(s string) (tag, rest string) {
 	return tag, rest
 }
 
-// children reads a run of elements with the given tags. It returns nil if anything
-// else is among them, since that would be lost. This is no XML: some clients
+// maxChildren is far more elements than an envelope has, and keeps time linear.
+const maxChildren = 16
+
+// children reads a run of elements, and returns those with the given tags. So that
+// nothing is lost, others has a line for each other element, which a newer client may
+// add, and found is nil if anything else is among them. This is no XML: some clients
 // escape what is inside an element and some do not.
-func children(body string, tags ...string) map[string]string {
-	found := map[string]string{}
+func children(body string, tags ...string) (found map[string]string, others []Part) {
+	found = map[string]string{}
 	for body = strings.TrimSpace(body); body != ""; body = strings.TrimSpace(body) {
 		tag, rest := cutOpeningTag(body)
-		if _, repeated := found[tag]; repeated || !slices.Contains(tags, tag) {
-			return nil
-		}
+		_, repeated := found[tag]
 		end := strings.LastIndex(rest, "</"+tag+">")
-		if end < 0 {
-			return nil
+		if tag == "" || repeated || end < 0 || len(found) == maxChildren {
+			return nil, nil
 		}
 		found[tag], body = strings.TrimSpace(rest[:end]), rest[end+len("</"+tag+">"):]
+		if !slices.Contains(tags, tag) {
+			others = append(others, Part{Label: "With", Name: tag, Place: entities.Replace(found[tag])})
+		}
 	}
-	return found
+	return found, others
 }
 
 var entities = strings.NewReplacer("&lt;", "<", "&gt;", ">", "&quot;", `"`, "&apos;", "'", "&#39;", "'", "&amp;", "&")
@@ -91,27 +83,29 @@ func answers(body string) (request string, parts []Part, ok bool) {
 }
 
 func delegation(body string) (request string, parts []Part, ok bool) {
-	fields := children(body, "source_thread_id", "input")
+	fields, others := children(body, "source_thread_id", "source_orbit_id", "input")
 	input, ok := fields["input"]
-	return entities.Replace(input), []Part{{Label: "From another thread", Name: fields["source_thread_id"]}}, ok
+	parts = []Part{{Label: fromThread, Name: fields["source_thread_id"]}}
+	return entities.Replace(input), append(parts, others...), ok
 }
 
 // speech reads a request that the voice model passes on.
 func speech(body string) (request string, parts []Part, ok bool) {
-	fields := children(body, "source", "input", "transcript_delta")
+	fields, others := children(body, "source", "input", "transcript_delta")
 	input, ok := fields["input"]
 	parts = []Part{{Label: "By voice"}}
 	if transcript := fields["transcript_delta"]; transcript != "" {
 		parts = []Part{{Label: "By voice, after", Text: entities.Replace(transcript)}}
 	}
-	return entities.Replace(input), parts, ok
+	return entities.Replace(input), append(parts, others...), ok
 }
 
 // heartbeat reads the message with which an automation wakes a thread.
 func heartbeat(body string) (request string, parts []Part, ok bool) {
-	fields := children(body, "automation_id", "current_time_iso", "instructions")
-	id, ok := fields["automation_id"]
-	return fields["instructions"], []Part{{Label: "Automation", Name: id}}, ok
+	fields, others := children(body, "automation_id", "current_time_iso", "instructions")
+	parts = []Part{{Label: fromAutomation, Name: fields["automation_id"]}}
+	ok = fields["automation_id"] != "" || fields["current_time_iso"] != ""
+	return fields["instructions"], append(parts, others...), ok
 }
 
 func subAgentNotice(body string) (request string, parts []Part, ok bool) {
@@ -149,30 +143,8 @@ func cutAutomation(message string) (request string, parts []Part, ok bool) {
 	if match == nil {
 		return "", nil, false
 	}
-	return message[len(match[0]):], []Part{{Label: "Automation", Name: cmp.Or(match[1], match[2])}}, true
+	return message[len(match[0]):], []Part{{Label: fromAutomation, Name: cmp.Or(match[1], match[2])}}, true
 }
-
-const imageOpening = `<image(?: name=[^>\n]*)?>`
-
-var (
-	emptyImageTags = regexp.MustCompile(`^` + imageOpening + `\s*</image>\s*`)
-	imageCaption   = regexp.MustCompile(`^(?:` + imageOpening + `|</image>|The next image (?:is untrusted|shows|was attached) .* Comment \d+\..*)$`)
-)
-
-// cutImageTags takes off the pairs of tags that are left where images were.
-func cutImageTags(message string) (request string, parts []Part, ok bool) {
-	for {
-		tags := emptyImageTags.FindString(message)
-		if tags == "" {
-			return message, parts, parts != nil
-		}
-		message, parts = message[len(tags):], append(parts, Part{Label: "Image"})
-	}
-}
-
-// IsImageCaption reports whether a text that is sent next to an image is only there
-// to introduce the image to the model.
-func IsImageCaption(s string) bool { return imageCaption.MatchString(strings.TrimSpace(s)) }
 
 // IsInstructions reports whether a text that the model got in the user's role is one
 // of those that Codex sends by itself at the start of a thread.

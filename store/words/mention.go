@@ -8,7 +8,7 @@ import (
 // maxMentionLink is the longest link, in bytes, that is taken for a mention.
 const maxMentionLink = 1024
 
-var mentionLink = regexp.MustCompile(`^\[([$@][^\]\n]+)\]\((?:(?:app|plugin|skill|mcp|thread)://[^)\n]*|[^)\n]*SKILL\.md)\)$`)
+var mentionLink = regexp.MustCompile(`^\[([$@][^\]\n]+)\]\((?:(?:app|plugin|skill|mcp|thread)://[^)\n]*|[^)\n]*(?i:SKILL\.md))\)$`)
 
 // withoutMentionLinks restores a typed $skill or @plugin, which clients turn into a
 // link that leads nowhere for a reader.

@@ -3,6 +3,7 @@ package words
 import (
 	"cmp"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -36,6 +37,16 @@ var directives = map[string]func(directive) string{
 	},
 }
 
+// spellingOf returns nil for a directive that we do not know. Codex takes every name that
+// starts with "git-" for the receipt of an action, whether or not it knows that action.
+func spellingOf(name string) func(directive) string {
+	action, isGit := strings.CutPrefix(name, "git-")
+	if directives[name] != nil || !isGit {
+		return directives[name]
+	}
+	return says("Git: "+plain(action), "url", "branch")
+}
+
 // says spells a directive as our words, and the first of those attributes that it has.
 func says(ours string, keys ...string) func(directive) string {
 	return func(d directive) string {
@@ -62,10 +73,12 @@ func bold(s string) string {
 }
 
 func location(file, start, end string) string {
+	first, _ := strconv.Atoi(start)
+	last, _ := strconv.Atoi(end)
 	switch {
 	case start == "":
 		return code(file)
-	case end == "" || end == start:
+	case last <= first:
 		return code(file + ":" + start)
 	}
 	return code(file + ":" + start + "-" + end)
@@ -94,13 +107,13 @@ func citedFile(d directive) string {
 	return location(d.get("path"), d.get("line_range_start"), d.get("line_range_end"))
 }
 
-// followUp spells a button that offers the user a next request.
+// followUp spells a button that offers the user a next request. Its label is Markdown.
 func followUp(d directive) string {
 	label, prompt := strings.TrimSpace(d.label), d.get("prompt")
 	if label == "" || prompt == "" || label == prompt {
-		return plain(cmp.Or(label, prompt))
+		return cmp.Or(label, plain(prompt))
 	}
-	return plain(label + " — " + prompt)
+	return label + " — " + plain(prompt)
 }
 
 var webAddress = regexp.MustCompile(`^https?://[\w./%#?=:-]+$`)

@@ -9,6 +9,7 @@
 package words
 
 import (
+	"cmp"
 	"strings"
 
 	"codex-node/store/text"
@@ -56,12 +57,15 @@ func unwrap(message string, depth int) Message {
 // mayBeWrapped spares nearly every message a closer look.
 func mayBeWrapped(message string) bool {
 	start := strings.TrimLeft(message, leadingSpace)
-	return strings.HasPrefix(start, "#") || strings.HasPrefix(start, "<") || strings.HasPrefix(start, automationHeading)
+	if strings.HasPrefix(start, "#") || strings.HasPrefix(start, "<") || strings.HasPrefix(start, automationHeading) {
+		return true
+	}
+	return strings.HasSuffix(strings.TrimSpace(message), imageClosing)
 }
 
 // cutWrapper returns what the outermost wrapper holds, and the rest of what it says.
 func cutWrapper(message string) (request string, parts []Part, ok bool) {
-	for _, cut := range []func(string) (string, []Part, bool){cutContext, cutEnvelope, cutImageTags, cutAutomation} {
+	for _, cut := range []func(string) (string, []Part, bool){cutBrowserContext, cutContext, cutEnvelope, cutImageTags, cutAutomation} {
 		if request, parts, ok := cut(message); ok {
 			return request, parts, true
 		}
@@ -90,27 +94,29 @@ func (m Message) String() string {
 
 // Title returns the part of a user's message that best names a thread: the first
 // thing typed, or else the first thing attached. It may have several lines.
-func Title(message string) string {
-	parts := User(message)
-	for _, part := range parts {
-		if part.Text != "" {
+func Title(message string) string { return User(message).Title() }
+
+// Title is like the function of that name.
+func (m Message) Title() string {
+	for _, part := range m {
+		if part.Text != "" && !part.ambient {
 			return afterUnknownContext(part.Text)
 		}
 	}
-	for _, part := range parts {
+	for _, part := range m {
 		if !part.ambient {
 			return part.caption()
 		}
 	}
-	if len(parts) > 0 {
-		return parts[0].caption()
+	if len(m) > 0 {
+		return m[0].caption()
 	}
 	return ""
 }
 
 func (p Part) caption() string {
 	if p.Name == "" {
-		return p.Label
+		return cmp.Or(p.Label, p.Text)
 	}
 	return p.Label + ": " + p.Name
 }

@@ -6,6 +6,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
+
+	"codex-node/store/rawjson"
 )
 
 const (
@@ -83,6 +85,27 @@ var wrapped = []struct{ name, message, want, title string }{
 	{"sub-agent", `<subagent_notification>{"agent_path":"/root/a","status":{"completed":"Found it"}}</subagent_notification>`, "[From a sub-agent|/root/a|completed]\nFound it", "Found it"},
 	{"skill", "<skill>\n<name>ship</name>\n<path>/s/SKILL.md</path>\nSteps\n</skill>", "[Skill|ship]", "Skill: ship"},
 	{"mentions", "Use [$ship](/s/SKILL.md), not `[$x](app://x)` or [@me](https://x.test)", "Use $ship, not `[$x](app://x)` or [@me](https://x.test)", ""},
+	{
+		"paste that is the request",
+		"# Files mentioned by the user:\n\n## Error: /x is gone…: C:\\h/pasted-text.txt\n\n" +
+			"The attached pasted text file(s) contain the user's request. Read and act on that content.\n\n" + ask,
+		"[Pasted text|Error: /x is gone…|C:\\h/pasted-text.txt]", "Pasted text: Error: /x is gone…",
+	},
+	{"unknown remark on files", "# Files mentioned by the user:\n## a.go: /w/a.go\nRead these first.\n" + ask, "[File|a.go|/w/a.go]\nRead these first.", "File: a.go"},
+	{"heading alone", ask + "Go", "Go", "Go"},
+	{"findings", "# Review findings:\n\n## Finding 1 (a.go:3) [added]\n[P1] Off by one\n\nIt ends early.\n\n" + ask + "Fix", "Fix\n[Review finding|[P1] Off by one|a.go:3]", "Fix"},
+	{"pull request", "## Pull request fix:\nFor the model.\n" + ask + "Fix", "Fix\n[Instructions to repair a pull request]", "Fix"},
+	{"browser with no heading", "<in-app-browser-context source='ambient-ui-state'>\n- Current URL: http://h/\n</in-app-browser-context>\nWhy?", "Why?\n[Open in the browser|http://h/]", "Why?"},
+	{
+		"browser before files", `<in-app-browser-context source="ambient-ui-state">x</in-app-browser-context>` + "\n# Files mentioned by the user:\n## a: /a\n## My request:\nGo",
+		"Go\n[File|a|/a]\n[Open in the browser]", "Go",
+	},
+	{
+		"delegation with more fields", "<codex_delegation><source_thread_id>01a</source_thread_id><source_orbit_id>o</source_orbit_id><mood>calm</mood><input>Go</input></codex_delegation>",
+		"Go\n[From another thread|01a]\n[With|mood|calm]", "Go",
+	},
+	{"heartbeat with no id", "<heartbeat><current_time_iso>now</current_time_iso><instructions>Check</instructions></heartbeat>", "Check\n[Automation]", "Check"},
+	{"image tags at the end", "What?\n\n<image name=[Image #1] path=\"/a.png\">\n</image>\n<image name=[Image #2]></image>", "What?\n[Image]\n[Image]", "What?"},
 	{"image tags", "<image name=[Image #1]>\n</image>\nWhat is this?", "What is this?\n[Image]", "What is this?"},
 }
 
@@ -117,6 +140,9 @@ var typed = []string{
 	"<skill>juggling</skill>",
 	"<environment_context>x</environment_context>",
 	"<image> is which tag?",
+	"It ends in\n<image name=a>mine</image>",
+	"<in-app-browser-context>is what?</in-app-browser-context>",
+	"<heartbeat><rate>72</rate></heartbeat>",
 	"Automation: how does it work?",
 	`::git-stage{cwd="/w"}`,
 }
@@ -136,13 +162,42 @@ func TestUnknownContextIsLeftOutOfTitlesOnly(t *testing.T) {
 	}
 }
 
-func TestDelegation(t *testing.T) {
-	if got, ok := Delegation("<codex_delegation><input>Go</input></codex_delegation>"); !ok || got.String() != "Go" {
-		t.Errorf("got %+v, %v", got, ok)
+func TestDelivered(t *testing.T) {
+	const (
+		delegation = `"<codex_delegation><input>Go</input></codex_delegation>"`
+		automation = `"Automation: Digest\nAutomation ID: d\nAutomation memory: m.md\nLast run: never\n\nSum up"`
+		heartbeat  = `"<heartbeat><automation_id>ci</automation_id><instructions>Check</instructions></heartbeat>"`
+	)
+	for fields, want := range map[string]string{
+		`"output":` + delegation:                           "Go\n[From another thread]",
+		`"output":[{"text":` + delegation + `}]`:           "Go\n[From another thread]",
+		`"kind":"delegation","output":"Go"`:                "Go\n[From another thread]",
+		`"kind":"automation","output":` + automation:       "Sum up\n[Automation|Digest]",
+		`"name":"automation_run","output":` + automation:   "Sum up\n[Automation|Digest]",
+		`"name":"automation_update","output":` + heartbeat: "Check\n[Automation|ci]",
+
+		`"output":"ok"`:                               "",
+		`"output":"<codex_delegation>"`:               "",
+		`"name":"fetch","output":` + heartbeat:        "",
+		`"name":"automation_update","output":"Saved"`: "",
+		`"kind":"toolResult","output":` + delegation:  "",
+	} {
+		got, ok := Delivered(rawjson.Value("{" + fields + "}").Object())
+		if outline(got) != want || ok != (want != "") {
+			t.Errorf("%s: got %q, %v", fields, outline(got), ok)
+		}
 	}
-	for _, output := range []string{"ok", "<codex_delegation>", replying(`{"answer":"x"}`)} {
-		if _, ok := Delegation(output); ok {
-			t.Errorf("%q was taken for a delegation", output)
+}
+
+func TestReasoning(t *testing.T) {
+	for summary, want := range map[string]string{
+		"<!-- -->":                                   "",
+		"**One**\r\n\r\n<!-- -->\r\n":                "**One**",
+		"**One**\n\n<!-- -->\n\n**Two**\n\nSo.":      "**One**\n\n**Two**\n\nSo.",
+		"Use <!-- --> here:\n```html\n<!-- -->\n```": "Use <!-- --> here:\n```html\n<!-- -->\n```",
+	} {
+		if got := Reasoning(summary); got != want {
+			t.Errorf("%q became %q", summary, got)
 		}
 	}
 }
@@ -166,6 +221,11 @@ var spelled = map[string]string{
 	"Here:\n<proposed_plan>\n# Steps\n</proposed_plan>":                                           "Here:\n**Plan**\n\n# Steps",
 	"<heartbeat>\n<decision>NOTIFY</decision>\n<message>CI is red</message>\n</heartbeat>":        "CI is red",
 	"True.\uE200cite\uE202turn0search1\uE201 See 【F:a.go†L3-L4】":                                  "True. See (`a.go:3-4`)",
+
+	"Nothing new.\n::archive-thread\n":                           "Nothing new.\nAsked to archive this thread.",
+	`::git-merge{cwd="/w" branch="main"}`:                        "Git: merge `main`.",
+	`:codex-followup[Add **charts**]{prompt="Add *all*"}`:        "Add **charts** — Add \\*all\\*",
+	`::code-comment{title="T" body="B" file=a.go start=8 end=2}`: "- **T** — `a.go:8`\n  B",
 
 	"On <oai-mem-citation>: ok\n\n<oai-mem-citation>\n<citation_entries>\nM.md:1-2|note=[x]\n</citation_entries>\n<rollout_ids>\n</rollout_ids>\n</oai-mem-citation>": "On <oai-mem-citation>: ok",
 }
@@ -195,6 +255,7 @@ var untouched = []string{
 	`::git-push{cwd="/w" branch="cut sh`,
 	`::code-comment{title="No body"}`,
 	`:codex-file-citation{...}`,
+	"Write ::archive-thread to close it.\n::archive-threads",
 	":::writing{id=1}\nnever closed",
 	"<proposed_plan>\nnever closed </b>",
 	"<oai-mem-citation>\n<citation_entries>cut</citation_entries>",
@@ -228,7 +289,7 @@ func FuzzWords(f *testing.F) {
 		f.Add(message)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
-		if all := User(s).String() + Title(s) + Agent(s); utf8.ValidString(s) && !utf8.ValidString(all) {
+		if all := User(s).String() + Title(s) + Agent(s) + Reasoning(s); utf8.ValidString(s) && !utf8.ValidString(all) {
 			t.Errorf("a character was split: %q", all)
 		}
 		ticks := strings.Repeat("`", strings.Count(s, "`")+3)
@@ -248,6 +309,7 @@ func BenchmarkRepeatedMarkup(b *testing.B) {
 	for _, piece := range []string{
 		"prose, as most is: {} ", "::git-stage{a=", `::git-stage{cwd="\"`, ":codex-followup[{", stage, ":", "<heartbeat><a></a>",
 		"<proposed_plan></b>\n", ":::writing{}\n", "[$", "` `` {", "【F:", "\uE200cite\uE202", editor + ask, "<image></image>",
+		"x\n<image name=a></image>", "<!-- -->\n", "::archive-thread ",
 	} {
 		message := strings.Repeat(piece, 1<<20/len(piece))
 		b.Run(piece, func(b *testing.B) {
@@ -255,6 +317,7 @@ func BenchmarkRepeatedMarkup(b *testing.B) {
 			for b.Loop() {
 				Agent(message)
 				User(message)
+				Reasoning(message)
 			}
 		})
 	}

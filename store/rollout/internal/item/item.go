@@ -142,7 +142,7 @@ func completed(id rawjson.Value, p rawjson.Object) *rawjson.Builder {
 	case "Plan":
 		return start("plan", id).Copy(p, "text")
 	case "FunctionCallOutput":
-		return start("functionCallOutput", id).Copy(p, "name", "namespace", "output")
+		return start("functionCallOutput", id).Copy(p, "name", "namespace", "kind", "is_steer", "output")
 	default:
 		return passThrough(id, p)
 	}
