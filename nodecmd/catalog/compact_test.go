@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"codex-node/nodecmd/catalog"
+	"codex-node/nodecmd/render"
 	"codex-node/store/storetest"
 )
 
@@ -82,6 +83,9 @@ func (c *client) wantEachItemOnce(id string, limit int) {
 	c.t.Helper()
 	items := slices.DeleteFunc(c.itemByItem(id), func(i item) bool { return i.Text == "(no summary recorded)" })
 	for _, shown := range c.transcript(id, limit) {
+		if isReviewRepeat(items) {
+			items = items[1:]
+		}
 		commands := 1
 		if strings.Contains(shown.Text, " commands\n\n`") && shown.Type == "toolCall" {
 			commands = strings.Count(shown.Text, "\n$ ")
@@ -99,6 +103,70 @@ func (c *client) wantEachItemOnce(id string, limit int) {
 		items = items[commands:]
 	}
 	same(c.t, "items that are not shown", 0, len(items))
+}
+
+// isReviewRepeat reports whether items, newest first, start with the second copy of a review's request.
+func isReviewRepeat(items []item) bool {
+	if len(items) < 3 || items[0].Type != "userMessage" {
+		return false
+	}
+	return items[0].Text == items[1].Text && strings.HasPrefix(items[2].Text, "**Review started**")
+}
+
+func TestAReviewsRequestIsShownOnce(t *testing.T) {
+	s := newScript(t, true)
+	s.end()
+	request := func() { s.record("event_msg", `{"type":"user_message","message":"Look"}`) }
+	s.record("event_msg", `{"type":"entered_review_mode","target":{},"user_facing_hint":"all"}`)
+	s.record("event_msg", `{"type":"task_started","turn_id":"review"}`)
+	request()
+	request()
+	s.record("event_msg", `{"type":"exited_review_mode","review_output":{"overall_explanation":"Sound"}}`)
+	s.record("event_msg", `{"type":"task_started","turn_id":"turn-1"}`)
+	request() // a person may well say the same twice
+	request()
+	s.end()
+	c := open(t, s.home.Dir)
+	c.wantTexts(s.id, "Go", "**Review started** · `all`", "Look", "**Review finished**\n\nSound", "Look", "Look")
+	same(t, "items for scripts", 7, len(c.itemByItem(s.id)))
+}
+
+func TestPatchesInAShellCountForTheirOwnFolder(t *testing.T) {
+	s := newScript(t, true)
+	for i, arguments := range []string{
+		`{"cmd":"apply_patch <<'EOF'\n%s\nEOF"}`,
+		`{"command":["applypatch","%s"],"workdir":"/w"}`,
+		`{"command":["bash","-lc","apply_patch <<'EOF'\n%s\nEOF"],"workdir":"/w/web"}`,
+		`{"cmd":"cd 'my docs' && apply_patch <<'EOF'\n%s\nEOF"}`,
+	} {
+		arguments = fmt.Sprintf(arguments, `*** Begin Patch\n*** Update File: ./a\n@@\n+one\n*** End Patch`)
+		s.record("response_item", `{"type":"function_call","name":"shell","arguments":%q,"call_id":"%d"}`, arguments, i)
+		s.finish(fmt.Sprint(i), "Success.", 0)
+	}
+	s.end()
+	files, err := open(t, s.home.Dir).Changes(t.Context(), catalog.Row{ThreadID: s.id, Cwd: "/w"})
+	check(t, err)
+	same(t, "files", []string{"a 2", "web/a 1", "my docs/a 1"}, collect(files, func(f render.File) string { return fmt.Sprint(f.Path, " ", f.Added) }))
+}
+
+func TestACursorAmongCallsHoldsAcrossAMigration(t *testing.T) {
+	write := func(legacy bool) *script {
+		s := newScript(t, legacy)
+		for _, command := range []string{"a", "b", "c", "d"} {
+			s.run(command, "", 1)
+		}
+		s.end()
+		return s
+	}
+	texts := func(items []item) []string { return collect(items, func(i item) string { return i.Text }) }
+	for limit := 1; limit <= 5; limit++ {
+		s := write(true)
+		c, p := open(t, s.home.Dir), params{"threadId": s.id, "limit": limit}
+		want, first := texts(c.transcript(s.id, 50)), c.call(c.ReadTranscript, p)
+		replaceFile(t, s.path, readFile(t, write(false).path))
+		rest := c.walk(c.ReadTranscript, p.with("cursor", first.NextCursor))
+		same(t, "items", want, texts(withoutDone(append(first.Items, rest.Items...))))
+	}
 }
 
 func TestATurnIsCompact(t *testing.T) {

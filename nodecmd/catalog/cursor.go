@@ -69,6 +69,7 @@ type historyCursor struct {
 	PastEnding  bool   `json:"e,omitzero"`
 	TurnID      string `json:"u,omitzero"`
 	AfterItemID string `json:"a,omitzero"`
+	Passed      int    `json:"n,omitzero"`
 }
 
 func (s scope) encodePlace(place history.Place) string {

@@ -176,7 +176,7 @@ func (p *feedPass) keep(entry history.Entry, item TranscriptItem) {
 		return
 	}
 	if !p.options.ForScripts {
-		if item.Empty() {
+		if item.Empty() || isRepeat(entry) {
 			return
 		}
 		item = TranscriptItem{Entry: render.Entry{Doc: item.Doc}}

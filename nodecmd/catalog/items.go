@@ -61,6 +61,10 @@ func (r *itemReader) content(ctx context.Context, item rollout.Item) (jsontext.V
 	return r.history.ReadItem(ctx, item)
 }
 
+// isRepeat reports whether an entry only repeats the one before it. Scripts still get it,
+// since it is one of Codex's items.
+func isRepeat(entry history.Entry) bool { return entry.Item != nil && entry.Item.Repeat }
+
 // hasEnding reports whether a line follows the turn's last item. The items from before
 // a thread's first turn come in a turn with no id.
 func hasEnding(turn rollout.Turn) bool {

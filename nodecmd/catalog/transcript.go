@@ -109,14 +109,14 @@ type step struct {
 }
 
 func (p *pager) fill(ctx context.Context, from history.Place) error {
-	// A cursor names the last of Codex's own items read in its turn, since a
-	// migration keeps the ids of those alone.
-	turn, lastListedID := from.Turn, from.AfterItemID
+	// A cursor names the last of Codex's own items read in its turn, since a migration
+	// keeps the ids of those alone, and counts the items read since.
+	turn, lastListedID, passed := from.Turn, from.AfterItemID, from.Passed
 	for entry := range p.history.Transcript(from) {
 		if entry.Place.Turn != turn {
-			turn, lastListedID = entry.Place.Turn, ""
+			turn, lastListedID, passed = entry.Place.Turn, "", 0
 		}
-		entry.Place.AfterItemID = lastListedID
+		entry.Place.AfterItemID, entry.Place.Passed = lastListedID, passed
 		if entry.Item == nil || entry.Item.Message || entry.Item.Size() > maxJoinedRecordBytes {
 			p.endRun()
 		}
@@ -130,8 +130,12 @@ func (p *pager) fill(ctx context.Context, from history.Place) error {
 		if err != nil {
 			return err
 		}
-		if entry.Item != nil && entry.Item.IsCodexItem() {
-			lastListedID = item.ID
+		switch {
+		case entry.Item == nil:
+		case entry.Item.IsCodexItem():
+			lastListedID, passed = item.ID, 0
+		default:
+			passed++
 		}
 		p.take(entry, step{item, entry.Place})
 	}
@@ -146,7 +150,7 @@ func (p *pager) take(entry history.Entry, s step) {
 	}
 	p.progress = nil
 	switch {
-	case s.item.Empty():
+	case s.item.Empty(), isRepeat(entry):
 	case s.item.Succeeded() && entry.Item.Command && entry.Item.Size() <= maxJoinedRecordBytes:
 		p.run = append(p.run, s)
 		if entry.Commands%maxRunCommands == 0 {

@@ -189,19 +189,39 @@ func TestTheUsersCommandsAreShownOnce(t *testing.T) {
 }
 
 // Codex ends a review under the id of the turn around it, which it never started.
-func TestAReviewThatEndedIsNotInterrupted(t *testing.T) {
+func TestAReviewEndsOnceAndAfterItsFindings(t *testing.T) {
 	var s script
 	s.add(eventRecord(`"type":"entered_review_mode","turn_id":"around","target":{}`), itemRecord("around", `"type":"EnteredReviewMode","id":"a"`))
 	s.begin("t1")
 	s.add(eventRecord(`"type":"exited_review_mode","turn_id":"around"`), itemRecord("around", `"type":"ExitedReviewMode","id":"b"`))
+	s.add(eventRecord(`"type":"agent_message","message":"Sound"`), itemRecord("around", `"type":"AgentMessage","id":"c"`))
 	s.end("around")
-	for _, form := range []string{"legacy", "paginated"} {
-		r, id := s.write(t, form)
-		got := slices.DeleteFunc(summarize(t, r, id), func(line string) bool { return line == "end completed" })
-		if diff := cmp.Diff([]string{"enteredReviewMode", "userMessage t1", "exitedReviewMode"}, got); diff != "" {
-			t.Errorf("as %s (-want +got):\n%s", form, diff)
-		}
-	}
+	s.want(t, "enteredReviewMode", "userMessage t1", "exitedReviewMode", "agentMessage", "end completed")
+}
+
+func TestAMessageThatACallSentIsShownOnce(t *testing.T) {
+	var s script
+	s.begin("t1")
+	s.call("c1", "request_user_input_async", `{"questions":[{"title":"Which?"}]}`)
+	s.add(eventRecord(`"type":"agent_message","message":"Which?"`), itemRecord("t1", `"type":"AgentMessage","id":"c1"`))
+	s.output("c1", `{"accepted":true}`)
+	s.call("c2", "request_user_input_async", `{"questions":[]}`)
+	s.output("c2", "questions must not be empty")
+	s.call("c3", "book_table", `{}`)
+	s.output("c3", `{"accepted":true}`)
+	s.end("t1")
+	s.want(t, "userMessage t1", "agentMessage", "dynamicToolCall completed", "dynamicToolCall completed", "end completed")
+}
+
+func TestOnlyAShellIsTakenOffACommand(t *testing.T) {
+	var s script
+	s.begin("t1")
+	s.call("c1", "shell", `{"command":["./deploy.sh","-c","production"]}`)
+	s.call("c2", "shell", `{"command":["bash","-lc","echo $HOME"]}`)
+	s.call("c3", "shell", `{"command":["powershell.exe","-NoProfile","-Command","ls $env:TEMP"]}`)
+	s.end("t1")
+	s.want(t, "userMessage t1", "commandExecution ./deploy.sh -c production inProgress", "commandExecution echo $HOME inProgress",
+		"commandExecution ls $env:TEMP inProgress", "end completed")
 }
 
 func TestAForkHasNoResultThatCameAfterIt(t *testing.T) {

@@ -25,6 +25,8 @@ type Place struct {
 	// TurnID and AfterItemID find the place again when a migration has changed
 	// the ordinals. The second is the last of Codex's own items read in that turn.
 	TurnID, AfterItemID string
+	// Passed counts the items that were read after that one, or else in the whole turn.
+	Passed int
 }
 
 // Newest is the place before the newest turn.
@@ -68,24 +70,32 @@ func (h *History) renumbered(place Place) bool {
 func (h *History) findInTurn(ctx context.Context, turn rollout.Turn, old Place) (Place, error) {
 	place := h.PlaceOf(turn)
 	place.PastEnding = old.PastEnding
-	if old.AfterItemID == "" {
-		return place, nil
-	}
+	found, left := old.AfterItemID == "", old.Passed
 	for entry := range h.Transcript(h.PlaceOf(turn)) {
-		if entry.Place.Turn != turn.Ordinal {
+		arrived := found && left == 0
+		if arrived || entry.Place.Turn != turn.Ordinal {
 			break
 		}
-		if entry.Item == nil || !entry.Item.IsCodexItem() {
+		if entry.Item == nil {
 			continue
 		}
-		content, err := h.ReadItem(ctx, *entry.Item)
-		if err != nil {
-			return Place{}, err
+		if found && entry.Item.Message { // it was not counted, so a counted item has been dropped
+			break
 		}
-		if rawjson.Value(content).Get("id").Is(old.AfterItemID) {
-			place.Item = entry.Item.Ordinal - 1
-			return place, nil
+		if found {
+			left--
+		} else if entry.Item.IsCodexItem() {
+			content, err := h.ReadItem(ctx, *entry.Item)
+			if err != nil {
+				return Place{}, err
+			}
+			found = rawjson.Value(content).Get("id").Is(old.AfterItemID)
 		}
+		place.Item = entry.Item.Ordinal - 1
 	}
-	return Place{}, ErrStale
+	if !found {
+		return Place{}, ErrStale
+	}
+	place.AfterItemID, place.Passed = old.AfterItemID, old.Passed
+	return place, nil
 }

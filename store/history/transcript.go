@@ -105,13 +105,9 @@ func yieldTurn(ending Entry, own, others []rollout.Item, yield func(Entry) bool)
 	if place.Item < math.MaxInt64 {
 		items = items[:countBefore(items, place.Item+1)]
 	}
-	// The ending stands just after the turn's own last item.
 	beforeEnding, isEmpty := 0, true
-	for _, last := range slices.Backward(own) {
-		if last.InTranscript() {
-			beforeEnding, isEmpty = countBefore(items, last.Ordinal+1), false
-			break
-		}
+	if last, found := lastBeforeEnding(ending.Turn, own, others); found {
+		beforeEnding, isEmpty = countBefore(items, last.Ordinal+1), false
 	}
 	commands := 0
 	for i := range items {
@@ -154,6 +150,28 @@ func yieldTurn(ending Entry, own, others []rollout.Item, yield func(Entry) bool)
 	}
 	place.PastEnding = true
 	return yieldItems(items[:beforeEnding])
+}
+
+// lastBeforeEnding returns the item that a turn's ending follows, which is mostly the
+// last of its own. But Codex files the start of a review under the turn before or under
+// one of its own, and in a paginated thread it files the findings under a later one.
+func lastBeforeEnding(turn rollout.Turn, own, others []rollout.Item) (last rollout.Item, found bool) {
+	lists := [][]rollout.Item{own}
+	if turn.Reviewed {
+		lists = append(lists, others)
+	}
+	for _, items := range lists {
+		for _, item := range slices.Backward(items) {
+			if !item.InTranscript() || item.StartsReview {
+				continue
+			}
+			if !found || item.Ordinal > last.Ordinal {
+				last, found = item, true
+			}
+			break
+		}
+	}
+	return last, found
 }
 
 // Messages returns up to n messages of the user and the agent, newest first.

@@ -108,7 +108,7 @@ func (x *index) addCall(info *recordInfo) {
 			return
 		}
 	}
-	x.appendItem(t, info, Item{key: info.addedKey, state: added, typed: running})
+	x.appendItem(t, info, Item{key: info.addedKey, state: added, typed: running, speaks: info.speaks})
 	if info.script {
 		x.calls.script = x.positionOf(x.current, len(t.Items)-1)
 	}
@@ -128,6 +128,10 @@ func (x *index) addOutput(info *recordInfo) {
 		return
 	}
 	if !found {
+		return
+	}
+	if info.accepted && x.turns[call.turn].Items[call.item].speaks {
+		x.edit(call.turn).Items[call.item].state = duplicate // Codex records what was said as a message
 		return
 	}
 	x.appendResult(call, info)

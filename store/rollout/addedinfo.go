@@ -8,8 +8,12 @@ import (
 	"codex-node/store/rollout/internal/record"
 )
 
-// userSource is the source that Codex records for a command that the user ran.
-const userSource = "user_shell"
+const (
+	// userSource is the source that Codex records for a command that the user ran.
+	userSource = "user_shell"
+	// acceptedOutput is the result, as recorded, of a call that has sent the user a message.
+	acceptedOutput = `"{\"accepted\":true}"`
+)
 
 // isAdded reports whether only transcripts show a record.
 func isAdded(r record.Record) bool {
@@ -31,6 +35,7 @@ func addedInfo(r record.Record) recordInfo {
 		info.traits = commandTraits(r.Get("action"))
 	case record.CallOutput:
 		info.session = sessionKey(item.RunningSession(r.Get("output")))
+		info.accepted = string(r.Get("output")) == acceptedOutput
 	case record.CommandEnd:
 		if r.Get("source").Is("unified_exec_interaction") { // repeats the output of a write_stdin call
 			return recordInfo{}
@@ -64,6 +69,8 @@ func describeCall(info *recordInfo, r record.Record) {
 		arguments := item.Arguments(r.Payload).Object()
 		info.session = sessionKey(bytes.Trim(arguments.Get("session_id"), `"`), nil)
 		info.poll, info.traits.Command = !arguments.Get("chars").HasText(), true
+	case name == "request_user_input_async", name == "send_message_to_user_async", name == "send_user_message_async":
+		info.speaks = true
 	case name == "wait":
 		info.session = sessionKey(nil, bytes.Trim(item.Arguments(r.Payload).Get("cell_id"), `"`))
 		info.poll = true

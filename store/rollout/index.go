@@ -59,6 +59,7 @@ type index struct {
 	// start. A partial index cannot tell how the turns up to there are to be shown.
 	uncertainUpTo int64
 	calls         callState
+	review        reviewState
 
 	// snapshot is nil unless all of source has been read.
 	snapshot *snapshot

@@ -48,6 +48,10 @@ type recordInfo struct {
 	poll bool
 	// script marks the call that starts a script, and byUser a command that the user ran.
 	script, byUser bool
+	// speaks marks a call that sends the user a message, and accepted the result of one that did.
+	speaks, accepted bool
+	// request is a hash of what a user's message says, and 0 for any other record.
+	request uint64
 	// reviewed marks the end of a review.
 	reviewed  bool
 	reasoning bool
@@ -216,11 +220,17 @@ func paginatedInfo(r record.Record) recordInfo {
 	switch item.TypeOf(carried) {
 	case "UserMessage", "AgentMessage":
 		info.traits.Message = true
+		if carried.Get("type").Is("UserMessage") {
+			info.request = keyOf(carried.Get("content"))
+		}
 		return info
 	case "Reasoning":
 		info.reasoning = true
 		return info
-	case "HookPrompt", "Plan", "ContextCompaction", "EnteredReviewMode":
+	case "HookPrompt", "Plan", "ContextCompaction":
+		return info
+	case "EnteredReviewMode":
+		info.traits.StartsReview = true
 		return info
 	case "ExitedReviewMode":
 		info.reviewed = true
@@ -249,11 +259,14 @@ func legacyInfo(r record.Record) recordInfo {
 	info := commonInfo(r)
 	info.traits.Message = r.Kind == record.UserMessage || r.Kind == record.AgentMessage
 	info.traits.Change = r.Kind == record.PatchEnd
+	info.traits.StartsReview = r.Kind == record.ReviewEntered
 	var id rawjson.Value
 	counts := true
 	switch r.Kind {
 	case record.RolledBack:
 		info.count, _ = r.Get("num_turns").Int()
+	case record.UserMessage:
+		info.request = keyOf(r.Get("message"))
 	case record.AgentMessage:
 		id, counts = r.Get("moderation").Get("item_id"), r.Get("message").HasText()
 	case record.Reasoning, record.RawReasoning:

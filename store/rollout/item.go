@@ -26,6 +26,8 @@ type Item struct {
 	state  itemState
 	// typed says that it is input to a command which has an item of its own.
 	typed bool
+	// speaks says that it is a call with which the model sends the user a message.
+	speaks bool
 	// brief says that only the beginnings of its strings are wanted, if it is large.
 	brief bool
 
@@ -40,6 +42,11 @@ type Traits struct {
 	// A call with arguments that its tool does not take can turn out to be neither, and
 	// a command that holds a patch counts as a Change.
 	Command, Change bool
+	// StartsReview says that it is an enteredReviewMode.
+	StartsReview bool
+	// Repeat says that it is the second copy of a review's request, which Codex
+	// records twice in a legacy thread.
+	Repeat bool
 }
 
 type itemState uint8

@@ -176,6 +176,7 @@ func (x *index) apply(ctx context.Context, file *lines.File, b batch) error {
 			continue
 		}
 		info.line += x.line
+		info.traits.Repeat = x.review.isRepeat(info)
 		if x.paginated {
 			x.applyPaginated(info)
 		} else {

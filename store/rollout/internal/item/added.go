@@ -8,6 +8,7 @@ import (
 
 	"codex-node/store/rawjson"
 	"codex-node/store/rollout/internal/record"
+	said "codex-node/store/words"
 )
 
 const (
@@ -153,7 +154,7 @@ func builtInCall(id rawjson.Value, name string, arguments rawjson.Value, o outco
 	case StdinTool:
 		return typedInput(id, p, o)
 	case PatchTool:
-		return patchCall(id, p.Get("input").Or(p.Get("patch")).Or(arguments).Text(), o)
+		return patchCall(id, p.Get("input").Or(p.Get("patch")).Or(arguments).Text(), "", o)
 	case "update_plan":
 		if p.Get("plan").IsArray() {
 			return checklist(id, p, o)
@@ -181,29 +182,16 @@ func shellCall(id rawjson.Value, p rawjson.Object, o outcome) *rawjson.Builder {
 	command := p.Get("cmd").Or(p.Get("command"))
 	line := command.Text()
 	switch argv := words(command); {
-	case len(argv) == 2 && argv[0] == PatchTool:
+	case len(argv) == 2 && patchCommand.MatchString(argv[0]):
 		line = argv[0] + " " + argv[1]
-	case runsScript(argv):
-		line = argv[2]
 	case len(argv) > 0:
-		line = shellJoin(argv)
-	}
-	// Codex applies such a patch itself, and runs no command.
-	if strings.HasPrefix(line, PatchTool) && endsWithPatch(line) {
-		if b := patchCall(id, line, o); b != nil {
-			return b
-		}
+		line = said.Command(shellJoin(argv))
 	}
 	cwd := p.Get("workdir").Or(p.Get("working_directory")).Or(p.Get("cwd"))
-	return o.command(id, line, cwd, rawjson.Camel(cmp.Or(p.Get("source").Text(), "agent")))
-}
-
-// runsScript reports whether argv hands one command line to a shell.
-func runsScript(argv []string) bool {
-	if len(argv) != 3 || !strings.HasSuffix(argv[0], "sh") {
-		return false
+	if b := patchInShell(id, line, cwd.Text(), o); b != nil {
+		return b
 	}
-	return argv[1] == "-lc" || argv[1] == "-c"
+	return o.command(id, line, cwd, rawjson.Camel(cmp.Or(p.Get("source").Text(), "agent")))
 }
 
 // UserCommand reads the message in which Codex tells the model of a command that

@@ -1,6 +1,7 @@
 package item
 
 import (
+	"regexp"
 	"strings"
 
 	"codex-node/store/rawjson"
@@ -9,9 +10,30 @@ import (
 // PatchEnd is the last line of a patch in Codex's own format.
 const PatchEnd = "*** End Patch"
 
+// patchCommand matches the start of a command line that hands a patch to Codex, and the
+// folder that it first enters, if any.
+var patchCommand = regexp.MustCompile(`^\s*(?:cd +('[^'\n]+'|"[^"$\n]+"|[^\s'"$;&|~]+) *&& *)?apply_?patch(?:[\s<]|$)`)
+
+// patchInShell builds the item for a command line that only holds a patch, which Codex
+// applies itself and for which it runs no command. It returns nil for any other line.
+func patchInShell(id rawjson.Value, line, workdir string, o outcome) *rawjson.Builder {
+	if !endsWithPatch(line) {
+		return nil
+	}
+	match := patchCommand.FindStringSubmatch(line)
+	if match == nil {
+		return nil
+	}
+	if entered := strings.Trim(match[1], `'"`); entered != "" {
+		workdir = resolve(workdir, entered)
+	}
+	return patchCall(id, line, workdir, o)
+}
+
 // patchCall builds the item for a call of apply_patch, or nil if the text is no patch.
-func patchCall(id rawjson.Value, patch string, o outcome) *rawjson.Builder {
-	changes := parsePatch(patch)
+// folder is where it was applied, or empty for the thread's own.
+func patchCall(id rawjson.Value, patch, folder string, o outcome) *rawjson.Builder {
+	changes := parsePatch(patch, folder)
 	if changes == nil {
 		return nil
 	}
@@ -41,7 +63,7 @@ func endsWithPatch(line string) bool {
 
 // parsePatch lists the changes of a patch in Codex's own format, in which each
 // file has a heading and the hunks have no line numbers.
-func parsePatch(patch string) []rawjson.Value {
+func parsePatch(patch, folder string) []rawjson.Value {
 	var (
 		changes    []rawjson.Value
 		path, kind string
@@ -50,7 +72,7 @@ func parsePatch(patch string) []rawjson.Value {
 	)
 	nextFile := func(nextKind, nextPath string) {
 		if kind != "" {
-			changes = append(changes, change(path, kind, movedTo, rawjson.Quote(diff.String())))
+			changes = append(changes, change(resolve(folder, path), kind, movedTo, rawjson.Quote(diff.String())))
 		}
 		path, kind, movedTo = nextPath, nextKind, nil
 		diff.Reset()
@@ -64,7 +86,7 @@ func parsePatch(patch string) []rawjson.Value {
 		case "*** Update File":
 			nextFile("update", name)
 		case "*** Move to":
-			movedTo = rawjson.Quote(name)
+			movedTo = rawjson.Quote(resolve(folder, name))
 		case PatchEnd:
 			nextFile("", "")
 		case "*** End of File":
