@@ -58,3 +58,20 @@ func TestRolloutThatCouldNotBeOpenedIsTriedAgain(t *testing.T) {
 		wantListed(t, list, rowless.ID)
 	})
 }
+
+func TestAWatchedFolderThatCouldNotBeReadIsTriedAgain(t *testing.T) {
+	made := storetest.New(t)
+	first := made.Add(storetest.Thread{NoRow: true})
+	synctest.Test(t, func(t *testing.T) {
+		list := open(t, made.Dir)
+		watch := list.home.WatchSessions()
+		defer watch.Close()
+		list.rowless.setWatch(watch)
+		for range 3 { // from the third list on, only the events are looked at
+			wantListed(t, list, first.ID)
+		}
+		copied := made.Add(storetest.Thread{NoRow: true})
+		withoutDescriptors(t, func() { all(t, list, Query{}) })
+		wantListed(t, list, copied.ID, first.ID)
+	})
+}
