@@ -242,7 +242,7 @@ func FuzzComputerNamed(f *testing.F) {
 	valid := regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 	f.Fuzz(func(t *testing.T, name string) {
 		c := ComputerNamed(name)
-		if !valid.MatchString(string(c)) || len(c.toolName("threads")) > 64 || !strings.Contains(c.Automation(), "MCP."+c.scriptName()+".events") {
+		if !valid.MatchString(string(c)) || len(c.server()) > 30 || !strings.Contains(c.Automation(), "MCP."+c.scriptName()+".events") {
 			t.Errorf("%q gives %q", name, c)
 		}
 	})

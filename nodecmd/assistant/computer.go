@@ -9,8 +9,11 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// maxComputerLength leaves room for the rest of a tool's name, which may have 64 characters.
-const maxComputerLength = 40
+// maxComputerLength keeps a server's name within 30 characters. The Gateway cuts a longer
+// one without a word, and an automation's script would then never find it.
+const maxComputerLength = 30 - len(serverPrefix)
+
+const serverPrefix = "codex-"
 
 // Computer is a computer's name in small ASCII letters and digits, with a dash between
 // words. The names of its tools hold it, so that they do not depend on which other
@@ -43,7 +46,7 @@ func ComputerNamed(name string) Computer {
 	return Computer(strings.TrimPrefix(short+suffix, "-"))
 }
 
-func (c Computer) server() string { return "codex-" + string(c) }
+func (c Computer) server() string { return serverPrefix + string(c) }
 
 func (c Computer) toolName(tool string) string {
 	return strings.ReplaceAll(c.server(), "-", "_") + "_" + tool
