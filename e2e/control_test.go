@@ -60,6 +60,20 @@ func TestSendAndInterruptInTheDesksWindow(t *testing.T) {
 		t.Error("the command ran with no approval")
 	}
 
+	// A sub-agent goes on waiting after its parent's turn.
+	send("[agent touch child.txt] delegate", "started")
+	check(t, w.See(ctx, "$ touch child.txt", codex.Reply("delegate")))
+	eventually(t, func() error {
+		if row := must(threads.Describe(ctx, thread))(t); row.WaitingOn == "" {
+			return fmt.Errorf("the row is %+v", row)
+		}
+		return nil
+	})
+	eventually(t, func() error { return inOrder(fmt.Sprint(interrupt()), "no turn is running") })
+	if row := must(threads.Describe(ctx, thread))(t); row.WaitingOn != "" {
+		t.Errorf("the sub-agent still waits: %+v", row)
+	}
+
 	for range 5 { // the daemon confirms a turn before it calls the thread active
 		send("three [hold]", "started")
 		check(t, interrupt())

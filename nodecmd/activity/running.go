@@ -66,6 +66,14 @@ func (t *Tracker) rolloutOf(ctx context.Context, threadID string) string {
 	return ""
 }
 
+// RunningSubAgents returns the ids of a thread's sub-agents, at any depth, in which a turn runs.
+func (s *Snapshot) RunningSubAgents(ctx context.Context, threadID string) (ids []string) {
+	for _, turn := range s.subAgentTurns(ctx, threadID) {
+		ids = append(ids, turn.threadID)
+	}
+	return ids
+}
+
 func (s *Snapshot) subAgentTurns(ctx context.Context, threadID string) (turns []runningTurn) {
 	for _, turn := range s.runningTurns(ctx) {
 		if slices.Contains(turn.ancestors, threadID) {

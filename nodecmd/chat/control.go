@@ -1,11 +1,14 @@
 package chat
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/nodecmd/daemon"
 	"codex-node/nodecmd/request"
 	"codex-node/store/threads"
 )
@@ -49,7 +52,8 @@ func (c *Chat) Send(ctx context.Context, params []byte) (jsontext.Value, error) 
 }
 
 // Interrupt takes {threadId}, and ends the turn that is running in a thread that Codex's
-// daemon holds. It answers {ok, threadId, turnId, action}.
+// daemon holds or, if there is none, those of its sub-agents. It answers {ok, threadId,
+// turnId, action, note?}.
 func (c *Chat) Interrupt(ctx context.Context, params []byte) (jsontext.Value, error) {
 	p := request.Parse(params)
 	id := p.Required("threadId", threads.MaxID)
@@ -60,9 +64,30 @@ func (c *Chat) Interrupt(ctx context.Context, params []byte) (jsontext.Value, er
 	if err != nil {
 		return nil, err
 	}
-	turnID, err := c.catalog.Daemon.Interrupt(ctx, thread.ID)
+	answer := controlResult{OK: true, ThreadID: thread.ID, Action: "interrupted"}
+	answer.TurnID, err = c.catalog.Daemon.Interrupt(ctx, thread.ID)
+	if errors.Is(err, daemon.ErrNoTurn) {
+		answer.Note = "The thread had no turn of its own, so those of its sub-agents were ended."
+		answer.TurnID, err = c.interruptSubAgents(ctx, thread.ID)
+	}
 	if err != nil {
 		return nil, explain("cannot interrupt", err, c.catalog.Activity.Snapshot().Status(ctx, thread))
 	}
-	return json.Marshal(controlResult{OK: true, ThreadID: thread.ID, TurnID: turnID, Action: "interrupted"})
+	return json.Marshal(answer)
+}
+
+// interruptSubAgents returns the id of one of the turns that it has ended. A sub-agent outlives
+// its parent's turn, and is not listed, so the caller has no other way to name it.
+func (c *Chat) interruptSubAgents(ctx context.Context, threadID string) (turnID string, err error) {
+	for _, id := range c.catalog.Activity.Snapshot().RunningSubAgents(ctx, threadID) {
+		ended, err := c.catalog.Daemon.Interrupt(ctx, id)
+		if err != nil && !errors.Is(err, daemon.ErrNoTurn) {
+			return "", err
+		}
+		turnID = cmp.Or(turnID, ended)
+	}
+	if turnID == "" {
+		return "", daemon.ErrNoTurn
+	}
+	return turnID, nil
 }
