@@ -18,7 +18,7 @@ func (c *Client) Follow(ctx context.Context, listed func([]Thread), changed func
 		return err
 	}
 	defer conn.close()
-	f := follower{conn: conn, parents: map[string]string{}}
+	f := follower{conn: conn, known: map[string]bool{}}
 	loaded, err := f.list(ctx)
 	if err != nil {
 		return err
@@ -37,8 +37,8 @@ func (c *Client) Follow(ctx context.Context, listed func([]Thread), changed func
 
 type follower struct {
 	conn *conn
-	// parents has each loaded thread that was read, with "" for one that is no sub-agent.
-	parents map[string]string
+	// known has each loaded thread that was read.
+	known map[string]bool
 }
 
 func (f *follower) list(ctx context.Context) ([]Thread, error) {
@@ -77,30 +77,29 @@ func (f *follower) next(ctx context.Context) (Thread, error) {
 		return Thread{}, err
 	}
 	t := m.thread()
-	if _, known := f.parents[t.ID]; !known && t.Status != NotLoaded {
+	if !f.known[t.ID] && t.Status != NotLoaded {
 		if _, err := f.read(ctx, t.ID); err != nil {
 			return Thread{}, err
 		}
 	}
-	t.ParentID = f.parents[t.ID]
 	if t.Status == NotLoaded {
-		delete(f.parents, t.ID)
+		delete(f.known, t.ID)
 	}
 	return t, nil
 }
 
-// read notes a thread's parent. A thread that the daemon refuses to read, as when it is
-// just starting or gone, has no Status and is read again at its next change.
+// read also ends our subscription if the thread is a sub-agent. A thread that the daemon refuses
+// to read, as when it is just starting or gone, has no Status and is read again at its next change.
 func (f *follower) read(ctx context.Context, id string) (Thread, error) {
-	t, err := f.conn.read(ctx, id)
+	t, parentID, err := f.conn.read(ctx, id)
 	if _, refused := errors.AsType[*Refusal](err); refused {
 		return Thread{ID: id}, nil
 	}
 	if err != nil {
 		return Thread{}, err
 	}
-	f.parents[id] = t.ParentID
-	if t.ParentID == "" {
+	f.known[id] = true
+	if parentID == "" {
 		return t, nil
 	}
 	// A sub-agent that takes no turn would give no other sign that we are subscribed to it.

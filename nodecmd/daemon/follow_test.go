@@ -61,14 +61,14 @@ func TestFollowLeavesASubAgentAndItsRequests(t *testing.T) {
 	daemon := d.startDaemon()
 	_, changes, _ := d.follow()
 	daemon.Spawn("child", d.thread.ID)
-	want(t, <-changes, Thread{ID: "child", ParentID: d.thread.ID, Status: Idle})
+	want(t, <-changes, Thread{ID: "child", Status: Idle})
 	awaitNoSubscription(daemon)
 
 	// The daemon may subscribe us only after we have left.
 	daemon.Spawn("child", d.thread.ID)
 	<-changes
 	daemon.Request("child", daemontest.WaitingOnApproval, "item/commandExecution/requestApproval", `"command":"ls"`)
-	want(t, <-changes, Thread{ID: "child", ParentID: d.thread.ID, Status: Active, WaitingOnApproval: true})
+	want(t, <-changes, Thread{ID: "child", Status: Active, WaitingOnApproval: true})
 	awaitNoSubscription(daemon)
 }
 

@@ -43,8 +43,8 @@ type Request struct {
 
 // Query is one question of a request.
 type Query struct {
-	Header, Text string
-	Options      []Option
+	Text    string
+	Options []Option
 }
 
 // Option is an answer that a question offers.
@@ -64,7 +64,7 @@ func (c *Client) pending(ctx context.Context, threadID string) (waits bool, requ
 		return false, nil, err
 	}
 	defer conn.close()
-	t, err := conn.read(ctx, threadID)
+	t, _, err := conn.read(ctx, threadID)
 	if err != nil || !t.Waits() {
 		return false, nil, err
 	}
@@ -118,6 +118,7 @@ func parseRequest(m message) Request {
 		r.Kind = Command
 		r.Command = p.Get("command").Text()
 		r.Choices = describeDecisions(p.Get("availableDecisions"))
+		r.Message = describePermissions(p.Get("additionalPermissions"))
 		if host := p.Get("networkApprovalContext").Get("host").Text(); host != "" {
 			r.Message = "network access to " + host
 		}
@@ -143,7 +144,7 @@ func parseRequest(m message) Request {
 // ParseQuestions reads the questions of a request, or of the tool call that led to it.
 func ParseQuestions(list rawjson.Value) (questions []Query) {
 	for q := range list.Elements() {
-		query := Query{Header: q.Get("header").Text(), Text: q.Get("question").Text()}
+		query := Query{Text: q.Get("question").Text()}
 		for option := range q.Get("options").Elements() {
 			query.Options = append(query.Options, Option{option.Get("label").Text(), option.Get("description").Text()})
 		}

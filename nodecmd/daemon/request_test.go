@@ -27,6 +27,10 @@ var requests = []struct {
 		"item/commandExecution/requestApproval", `"command":null,"networkApprovalContext":{"host":"example.org"}`,
 		Request{Kind: Command, Message: "network access to example.org"},
 	},
+	{
+		"item/commandExecution/requestApproval", `"command":"make","additionalPermissions":{"fileSystem":{"write":["/out"]}}`,
+		Request{Kind: Command, Command: "make", Message: "write access to /out"},
+	},
 	{"item/fileChange/requestApproval", `"itemId":"c2","reason":null`, Request{Kind: FileChange, ItemID: "c2"}},
 	{
 		"item/permissions/requestApproval", `"permissions":{"network":{"enabled":true},"fileSystem":{"read":null,"write":["/etc"]}}`,
@@ -39,7 +43,7 @@ var requests = []struct {
 	{"mcpServer/elicitation/request", `"serverName":"s","_meta":null,"message":"Which?"`, Request{Kind: Form, Server: "s", Message: "Which?"}},
 	{
 		"item/tool/requestUserInput", `"questions":[{"header":"DB","question":"Which?","options":[{"label":"SQLite","description":"One file"}]},{"question":"Why?","options":null}]`,
-		Request{Kind: Question, Questions: []Query{{"DB", "Which?", []Option{{"SQLite", "One file"}}}, {Text: "Why?"}}},
+		Request{Kind: Question, Questions: []Query{{"Which?", []Option{{"SQLite", "One file"}}}, {Text: "Why?"}}},
 	},
 }
 

@@ -23,10 +23,8 @@ const maxDepth = 16
 
 // Thread is the state of a thread in the daemon.
 type Thread struct {
-	ID string
-	// ParentID is set for a sub-agent, whose waits do not show on its parent.
-	ParentID string
-	Status   Status
+	ID     string
+	Status Status
 	// WaitingOnApproval is also set for an MCP server's form.
 	WaitingOnApproval  bool
 	WaitingOnUserInput bool
@@ -52,18 +50,17 @@ func parseThread(id string, status rawjson.Value) Thread {
 	return t
 }
 
-// thread returns the state that a status change reports, without the parent.
+// thread returns the state that a status change reports.
 func (m message) thread() Thread { return parseThread(m.threadID, m.params.Get("status")) }
 
-// read does not load the thread.
-func (c *conn) read(ctx context.Context, id string) (Thread, error) {
+// read does not load the thread. parentID is set for a sub-agent.
+func (c *conn) read(ctx context.Context, id string) (t Thread, parentID string, err error) {
 	result, err := c.call(ctx, "thread/read", threadParams{ThreadID: id})
 	if err != nil {
-		return Thread{}, err
+		return Thread{}, "", err
 	}
-	t := parseThread(id, result.Get("thread").Get("status"))
-	t.ParentID = result.Get("thread").Get("parentThreadId").Text()
-	return t, nil
+	thread := result.Get("thread")
+	return parseThread(id, thread.Get("status")), thread.Get("parentThreadId").Text(), nil
 }
 
 // isWithin reports whether a thread is root, or one of its sub-agents at any depth.
@@ -72,11 +69,11 @@ func (c *conn) isWithin(ctx context.Context, id, root string) bool {
 		if id == root {
 			return true
 		}
-		t, err := c.read(ctx, id)
-		if err != nil || t.ParentID == "" {
+		_, parentID, err := c.read(ctx, id)
+		if err != nil || parentID == "" {
 			return false
 		}
-		id = t.ParentID
+		id = parentID
 	}
 	return false
 }

@@ -200,7 +200,7 @@ func (c *Client) connectTo(ctx context.Context, threadID string) (*conn, Thread,
 	if err != nil {
 		return nil, Thread{}, err
 	}
-	t, err := conn.read(ctx, threadID)
+	t, _, err := conn.read(ctx, threadID)
 	if err == nil && t.Status == NotLoaded {
 		err = ErrNotHeld
 	}
