@@ -155,6 +155,18 @@ func (d *desk) wantNewestItem(thread string, parts ...string) {
 	}
 }
 
+// waitRequests waits until the transcript's newest item asks to approve that many commands.
+func (d *desk) waitRequests(thread string, count int) {
+	d.t.Helper()
+	eventually(d.t, func() error {
+		items := must(d.host.Transcript(d.ctx, thread, 50))(d.t)
+		if newest := items[len(items)-1].Text; strings.Count(newest, "Choices:") != count {
+			return fmt.Errorf("want %d requests in:\n%s", count, newest)
+		}
+		return nil
+	})
+}
+
 func TestEveryKindOfWaitInTheDaemon(t *testing.T) {
 	t.Parallel()
 	d := pairedDesk(t, setup{daemon: true, asks: true, flags: []string{"--notify", `cat >> "$HOME/told"`, "--notify-after", "0s"}})
@@ -195,6 +207,17 @@ func TestEveryKindOfWaitInTheDaemon(t *testing.T) {
 	d.wantNewestItem(thread, "Working", "as of", command)
 	check(t, os.WriteFile(filepath.Join(d.home.Project, "go"), nil, 0o600))
 	events.next(activity.Finished)
+
+	// Of two commands that wait together, the transcript drops the one that is approved.
+	d.home.Model.Script("two at once", codex.WithNext(codex.Escalate("touch one")), codex.Escalate("touch other"), codex.Answer("Both ran."))
+	check(t, window.Submit(d.ctx, "two at once"))
+	events.next(activity.Started, activity.Waiting)
+	d.see(window, commandWait.onScreen)
+	d.waitRequests(thread, 2)
+	check(t, window.Accept())
+	d.waitRequests(thread, 1)
+	check(t, window.Accept())
+	events.next(activity.Resumed, activity.Finished)
 
 	// A sub-agent's wait counts for its parent, whose own turn is over.
 	check(t, window.Submit(d.ctx, "[agent sleep 0] [hold]"))

@@ -18,6 +18,8 @@ type Step struct {
 	hold    bool
 	fidget  bool
 	failure string
+	// more says that the response goes on after this call.
+	more bool
 }
 
 // outputItem is an item of the Responses API, with the fields of every kind in use.
@@ -81,6 +83,12 @@ func Patch(body string) Step {
 // Search is a web search that the model did on its own side.
 func Search(query string) Step {
 	return Step{item: &outputItem{Type: "web_search_call", Action: &searchAction{"search", query}}}
+}
+
+// WithNext has Codex start a call together with the next one, and not wait for its end first.
+func WithNext(call Step) Step {
+	call.more = true
+	return call
 }
 
 // Pause is a silence in the middle of a response.
@@ -160,10 +168,11 @@ func due(steps []Step, answered int) []Step {
 		if !step.callsTool() {
 			continue
 		}
-		if answered == 0 {
+		if answered > 0 {
+			answered, start = answered-1, i+1
+		} else if !step.more {
 			return steps[start : i+1]
 		}
-		answered, start = answered-1, i+1
 	}
 	return steps[start:]
 }

@@ -47,6 +47,8 @@ type Event struct {
 	StartedAt time.Time `json:"-"`
 	// CallID names the call that waits, if it is known.
 	CallID string `json:"-"`
+	// InSubAgent says that it is a sub-agent that waits.
+	InSubAgent bool `json:"-"`
 }
 
 // Line returns the event as one line of JSON, with its time in whole seconds of UTC.
@@ -70,6 +72,18 @@ func (e Event) Due(after time.Duration) (when time.Time, told bool) {
 	default:
 		return time.Time{}, false
 	}
+}
+
+// Ends reports whether this event ends the wait that an earlier Waiting event told of. A
+// sub-agent goes on waiting whatever becomes of its parent's turn.
+func (e Event) Ends(wait Event) bool {
+	if e.ThreadID != wait.ThreadID {
+		return false
+	}
+	if e.Kind == Interrupted {
+		return !wait.InSubAgent
+	}
+	return e.Kind == Resumed
 }
 
 // in returns the event with the id, title and folder of its thread.
@@ -148,9 +162,9 @@ func (t *Tracker) Waits(ctx context.Context) ([]Event, error) {
 }
 
 func (t *Tracker) waitEvent(ctx context.Context, wait *Wait) Event {
-	event := Event{Kind: Waiting, WaitingOn: wait.On, At: wait.Since, Text: t.Describe(ctx, wait)}
+	event := Event{Kind: Waiting, WaitingOn: wait.On, At: wait.Since, Text: t.Describe(ctx, wait), InSubAgent: wait.InSubAgent}
 	if len(wait.Calls) > 0 {
-		event.CallID = wait.Calls[0].ID
+		event.CallID = wait.Calls[len(wait.Calls)-1].ID // Codex records outputs in order, so this one stays open
 	}
 	return event
 }

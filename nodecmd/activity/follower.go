@@ -38,8 +38,10 @@ type follower struct {
 	running bool
 	// checked says that checkHolder has confirmed the value of running. Otherwise that
 	// comes from the rollout alone.
-	checked   bool
-	holderPID int
+	checked bool
+	// holderSeen says that a Codex was seen to run the turn. holderPID is zero if it is not known.
+	holderSeen bool
+	holderPID  int
 
 	// wait has had its Waiting event, and no event for its end yet.
 	wait *Wait
@@ -91,6 +93,7 @@ func (f *follower) noteTurn(turn rollout.TurnOutline) {
 		f.end(event)
 	}
 	f.running, f.checked = event.Kind == Started, false
+	f.holderSeen, f.holderPID = false, 0
 }
 
 // end queues a turn's end, and before it the end of a wait that was answered.
@@ -106,9 +109,12 @@ func (f *follower) end(event Event) {
 
 // checkHolder finds out whether the unfinished turn has a Codex that runs it.
 func (f *follower) checkHolder(ctx context.Context, snapshot *Snapshot) {
+	held := false
 	for holder := range snapshot.holders(f.threadID, true) {
+		held = true
 		if snapshot.turnIsRunning(ctx, holder, f.threadID, f.tail) {
-			f.running, f.checked, f.holderPID = true, true, holder.PID
+			f.running, f.checked = true, true
+			f.holderSeen, f.holderPID = true, holder.PID
 			return
 		}
 	}
@@ -118,15 +124,18 @@ func (f *follower) checkHolder(ctx context.Context, snapshot *Snapshot) {
 	if f.tail.TurnOutline != turn {
 		return
 	}
-	// A turn whose holder we never saw may be in a container, or on a system that hides holders.
-	unseen := f.running && !f.checked && time.Since(f.tail.WrittenAt).Abs() < f.tracker.recheck
-	if unseen {
+	f.checked = true
+	if !f.running {
 		return
 	}
-	if f.running {
-		f.end(Event{Kind: Interrupted, At: time.Now(), StartedAt: turn.StartedAt})
+	// A Codex that we never saw may be in another container or on another machine. Its
+	// silence does not show that it was killed, so only the rollout can end its turn.
+	if !held && !f.holderSeen {
+		f.running = time.Since(f.tail.WrittenAt).Abs() < followedTime
+		return
 	}
-	f.running, f.checked = false, true
+	f.end(Event{Kind: Interrupted, At: time.Now(), StartedAt: turn.StartedAt})
+	f.running = false
 }
 
 // updateWait queues the beginning or the end of a wait. all holds every running turn.
@@ -178,7 +187,8 @@ func (w *Wait) isSameAs(later *Wait) bool {
 	if w.requests != nil && later.requests != nil && w.requests != later.requests {
 		return false
 	}
-	return len(w.Calls) == 0 || len(later.Calls) == 0 || w.Calls[0].ID == later.Calls[0].ID
+	// Of calls that were made together, one can end while another waits.
+	return len(w.Calls) == 0 || len(later.Calls) == 0 || slices.ContainsFunc(later.Calls, w.hasCall)
 }
 
 // disconnectedDuring reports whether a wait is no longer reported only because the connection to
@@ -190,7 +200,7 @@ func (r reports) disconnectedDuring(wait *Wait, turns []runningTurn) bool {
 	}
 	wait.requests = nil
 	return slices.ContainsFunc(turns, func(turn runningTurn) bool {
-		return slices.ContainsFunc(turn.tail.Unanswered, func(c rollout.OpenCall) bool { return c.ID == wait.Calls[0].ID })
+		return slices.ContainsFunc(turn.tail.Unanswered, wait.hasCall)
 	})
 }
 

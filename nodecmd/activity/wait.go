@@ -48,10 +48,11 @@ type Wait struct {
 	requests *requests
 }
 
-// requests holds the daemon's answer for one wait.
+// requests holds the daemon's latest answer for one wait.
 type requests struct {
-	once sync.Once
-	list []daemon.Request
+	mu    sync.Mutex
+	asked bool
+	list  []daemon.Request
 }
 
 // findWait returns the first wait in a listed thread's own turn and those of its
@@ -118,27 +119,43 @@ func (w *Wait) IsPlain() bool {
 	return w.Calls[0].IsQuestion() || kind.Is("commandExecution") || kind.Is("fileChange")
 }
 
-// Explain adds the exact requests to a wait that the daemon reports. It asks only once
-// for each wait, and leaves the wait as it is if the daemon does not answer in a second.
+// Explain adds the exact requests to a wait that the daemon reports, for a person who is
+// about to read them. Calls made together, or a script, can have several requests, and the
+// daemon does not announce that one of them was answered. So for those it is asked again.
 func (t *Tracker) Explain(ctx context.Context, wait *Wait) {
-	if wait.requests == nil {
+	t.addRequests(ctx, wait, !wait.IsPlain())
+}
+
+// Describe returns Text, with the daemon's help where the rollout is not enough. It asks
+// only once for each wait, since it is called again and again and the daemon logs every call.
+func (t *Tracker) Describe(ctx context.Context, wait *Wait) string {
+	if !wait.IsPlain() {
+		t.addRequests(ctx, wait, false)
+	}
+	return wait.Text()
+}
+
+// addRequests adds none if the daemon does not answer in a second.
+func (t *Tracker) addRequests(ctx context.Context, wait *Wait, askAgain bool) {
+	known := wait.requests
+	if known == nil {
 		return
 	}
-	wait.requests.once.Do(func() {
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	if askAgain || !known.asked {
 		// Others will use the answer, so this caller's cancellation must not cut it short.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 		defer cancel()
-		wait.requests.list, _ = t.daemon.Pending(ctx, wait.threadID)
-	})
-	wait.Requests = wait.requests.list
+		known.list, _ = t.daemon.Pending(ctx, wait.threadID)
+		known.asked = true
+	}
+	wait.Requests = known.list
 }
 
-// Describe returns Text, with the daemon's help where the rollout is not enough.
-func (t *Tracker) Describe(ctx context.Context, wait *Wait) string {
-	if !wait.IsPlain() {
-		t.Explain(ctx, wait)
-	}
-	return wait.Text()
+// hasCall reports whether a call is among those that may be the one that waits.
+func (w *Wait) hasCall(call rollout.OpenCall) bool {
+	return slices.ContainsFunc(w.Calls, func(c rollout.OpenCall) bool { return c.ID == call.ID })
 }
 
 // Call returns the call that a request is about, if the rollout has it.

@@ -458,3 +458,43 @@ func TestWhatAScriptAsksComesFromTheDaemon(t *testing.T) {
 		t.Errorf("got %q, then %q", first.Text, second.Text)
 	}
 }
+
+func TestTheSilenceOfACodexThatCannotBeSeenEndsNoTurn(t *testing.T) {
+	home := storetest.New(t)
+	thread := home.Add(storetest.Thread{})
+	other, _ := addRunning(home, storetest.Thread{}) // its lock makes each check show
+	f := newFixture(t, home.Dir)
+	f.recheck = 10 * time.Millisecond
+	e := f.startWatch()
+	home.AddTurn(thread.ID, running)
+	e.want(thread.ID, Started)
+	addCall(t, thread, "q", "request_user_input", question)
+	e.want(thread.ID, Waiting)
+	f.awaitChecks(f.checks() + 10)
+	home.FinishTurn(other.ID)
+	e.want(other.ID, Finished)
+	home.FinishTurn(thread.ID)
+	e.want(thread.ID, Resumed, Finished)
+}
+
+func TestAWaitIsToldOnceWhileACallBesideItEnds(t *testing.T) {
+	home := storetest.New(t)
+	thread, _ := addRunning(home, storetest.Thread{})
+	addCall(t, thread, "beside", "view_image", `{"path":"plan.png"}`)
+	addCall(t, thread, "c", "exec_command", command)
+	f := newFixture(t, home.Dir)
+	f.recheck = 10 * time.Millisecond
+	f.SetTerminalWaits(map[string]Reason{thread.ID: Approval})
+	e := f.startWatch()
+	first := e.want(thread.ID, Waiting)
+
+	addOutput(t, thread, "beside")
+	f.awaitChecks(f.checks() + 5)
+	standing, err := f.Waits(t.Context())
+	check(t, err)
+	if len(standing) != 1 || standing[0].CallID != first.CallID {
+		t.Errorf("%+v has become %+v", first, standing)
+	}
+	home.FinishTurn(thread.ID)
+	e.want(thread.ID, Resumed, Finished)
+}

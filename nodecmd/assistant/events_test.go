@@ -92,13 +92,23 @@ func TestNotifyAfterSparesShortTurnsButNoFailure(t *testing.T) {
 }
 
 func TestWaitThatEndedBetweenCallsIsToldOnce(t *testing.T) {
-	a, caller := newAssistant(t, storetest.New(t).Dir, Events), &automation{t: t}
+	home := storetest.New(t)
+	a, caller := newAssistant(t, home.Dir, Events), &automation{t: t}
 	a.options.NotifyAfter = 30 * time.Second
 	now := time.Now()
 	caller.poll(a, now)
-	for thread, lasted := range map[string]time.Duration{"short": 29 * time.Second, "long": 31 * time.Second} {
-		a.waits.note(activity.Event{Kind: activity.Waiting, WaitingOn: activity.Approval, ThreadID: thread, Title: thread, At: now})
-		a.waits.note(activity.Event{Kind: activity.Resumed, ThreadID: thread, At: now.Add(lasted)})
+	for title, next := range map[string]struct {
+		kind  activity.Kind
+		after time.Duration
+	}{
+		"short":    {activity.Resumed, 29 * time.Second},
+		"long":     {activity.Resumed, 31 * time.Second},
+		"archived": {activity.Resumed, 31 * time.Second},
+		"parent":   {activity.Finished, 31 * time.Second}, // its sub-agent waits on
+	} {
+		id := home.Add(storetest.Thread{Archived: title == "archived"}).ID
+		a.waits.note(activity.Event{Kind: activity.Waiting, ThreadID: id, Title: title, At: now, InSubAgent: title == "parent"})
+		a.waits.note(activity.Event{Kind: next.kind, ThreadID: id, At: now.Add(next.after)})
 	}
 	if got := caller.poll(a, now.Add(time.Minute)); got != "Codex waited for you, but no longer does, on desk: `long`" {
 		t.Errorf("got %q", got)

@@ -2,11 +2,13 @@ package assistant
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"codex-node/nodecmd/activity"
+	"codex-node/store/threads"
 )
 
 // maxPastWaits is how many waits that are over are kept for callers who have not heard of them.
@@ -34,11 +36,11 @@ func (a *Assistant) Run(ctx context.Context) {
 	a.options.Catalog.Activity.Watch(ctx, a.waits.note)
 }
 
-// note takes each event in order. Any event of a thread ends its wait.
+// note takes each event in order.
 func (l *waitLog) note(event activity.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if wait, waited := l.standing[event.ThreadID]; waited {
+	if wait, waited := l.standing[event.ThreadID]; waited && event.Ends(wait) {
 		delete(l.standing, event.ThreadID)
 		l.past = append(l.past, pastWait{wait, event.At})
 		l.past = l.past[max(len(l.past)-maxPastWaits, 0):]
@@ -57,9 +59,14 @@ func (a *Assistant) dueWaits(ctx context.Context, from, now time.Time) (standing
 	standing, err = a.options.Catalog.Activity.Waits(ctx)
 	standing = slices.DeleteFunc(standing, func(wait activity.Event) bool { return !a.isDue(wait, now) })
 	a.waits.mu.Lock()
-	defer a.waits.mu.Unlock()
-	for _, wait := range a.waits.past {
-		if wait.endedAt.After(from) && a.isDue(wait.Event, wait.endedAt) {
+	past := slices.Clone(a.waits.past)
+	a.waits.mu.Unlock()
+	for _, wait := range past {
+		if !wait.endedAt.After(from) || !a.isDue(wait.Event, wait.endedAt) {
+			continue
+		}
+		// The thread may have been archived since.
+		if _, err := a.options.Catalog.List.Thread(ctx, wait.ThreadID); !errors.Is(err, threads.ErrNotListed) {
 			over = append(over, wait.Event)
 		}
 	}

@@ -80,9 +80,7 @@ func schedule(ctx context.Context, after time.Duration, events <-chan activity.E
 			tell(waits[0])
 			waits = waits[1:]
 		case event := <-events:
-			if event.Kind == activity.Resumed || event.Kind == activity.Interrupted {
-				waits = slices.DeleteFunc(waits, func(wait activity.Event) bool { return wait.ThreadID == event.ThreadID })
-			}
+			waits = slices.DeleteFunc(waits, event.Ends)
 			when, told := event.Due(after)
 			switch {
 			case !told:

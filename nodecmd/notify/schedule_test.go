@@ -24,23 +24,25 @@ func TestOnlyWhatHasLastedIsTold(t *testing.T) {
 			if kind == activity.Waiting {
 				event.At = event.StartedAt
 			}
+			event.InSubAgent = thread == "delegated"
 			events <- event
 		}
 		send(activity.Waiting, "standing", time.Hour)
 		send(activity.Started, "any", time.Hour)
-		for _, thread := range []string{"answered", "interrupted", "ignored"} {
+		for _, thread := range []string{"answered", "interrupted", "ignored", "delegated"} {
 			send(activity.Waiting, thread, 0)
 		}
 		time.Sleep(29 * time.Second)
 		send(activity.Resumed, "answered", 0)
 		send(activity.Interrupted, "interrupted", time.Hour)
+		send(activity.Interrupted, "delegated", time.Hour)
 		send(activity.Finished, "ignored", 29*time.Second) // its sub-agent waits on
 		send(activity.Finished, "long", 30*time.Second)
 		send(activity.Failed, "short", 0)
 		time.Sleep(time.Hour)
 		cancel()
 		synctest.Wait()
-		want := []string{"0s waiting standing", "29s finished long", "29s failed short", "30s waiting ignored"}
+		want := []string{"0s waiting standing", "29s finished long", "29s failed short", "30s waiting ignored", "30s waiting delegated"}
 		if !slices.Equal(told, want) {
 			t.Errorf("got %q, want %q", told, want)
 		}
