@@ -1,6 +1,10 @@
 package doctor
 
-import "codex-node/store/search"
+import (
+	"github.com/dustin/go-humanize"
+
+	"codex-node/store/search"
+)
 
 // checkSearchIndex cannot fail: a search is right without the index.
 func (d *Doctor) checkSearchIndex(codexHome string) {
@@ -9,5 +13,5 @@ func (d *Doctor) checkSearchIndex(codexHome string) {
 		d.pass("search", "no index yet; the first search makes it")
 		return
 	}
-	d.pass("search", "index of %.1f MiB in %s", float64(size)/(1<<20), dir)
+	d.pass("search", "index of %s in %s", humanize.IBytes(uint64(size)), dir)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"errors"
 	"io"
 	"slices"
 
@@ -56,11 +57,18 @@ func LoadItem(saved io.ByteReader) (Item, error) {
 		err = cmp.Or(err, readErr)
 		return int64(n)
 	}
+	nextSpan := func() lines.Span {
+		span := lines.Span{Offset: next(), Size: next()}
+		if min(span.Offset, span.Size, span.End()) < 0 {
+			err = errors.New("a saved item lies outside any file")
+		}
+		return span
+	}
 	it := Item{Ordinal: next(), number: int32(next()), kind: record.Kind(next()), state: itemState(next()), typed: next() == 1}
 	count := next()
-	it.first = lines.Span{Offset: next(), Size: next()}
+	it.first = nextSpan()
 	for ; count > 1 && err == nil; count-- {
-		it.later = &laterRecord{span: lines.Span{Offset: next(), Size: next()}, previous: it.later}
+		it.later = &laterRecord{span: nextSpan(), previous: it.later}
 	}
 	return it, err
 }

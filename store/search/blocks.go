@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"codex-node/store/rollout"
-	"codex-node/store/text"
 )
 
 const (
@@ -45,7 +44,7 @@ func (b *runBuilder) add(file int, item rollout.Item, tidyText string) {
 	b.place = appendPlace(b.place[:0], file, item)
 	b.run.to = hashString(b.run.to, b.place)
 	b.recordBytes += item.Size()
-	folded := text.Fold(tidyText)
+	folded := fold(tidyText)
 	missing := missingTriples(folded)
 	isInBlock := false
 	for at := 0; at < len(folded); at += stepBytes {
@@ -109,11 +108,14 @@ func (e *entry) itemsWith(terms termSet) ([][]rollout.Item, error) {
 		triples := r.segment.triplesOf(terms)
 		for block := range r.blocks {
 			size, prefix := binary.Uvarint(places)
+			if prefix <= 0 || size > uint64(len(places)-prefix) {
+				return nil, r.segment.markDamaged()
+			}
 			own := bytes.NewReader(places[prefix:][:size])
 			places = places[prefix+int(size):]
 			for r.termsIn(block)&terms == terms && own.Len() > 0 {
 				if err := loadPlace(own, triples, contents); err != nil {
-					return nil, err
+					return nil, r.segment.markDamaged()
 				}
 			}
 		}

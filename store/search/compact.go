@@ -1,5 +1,7 @@
 package search
 
+import "slices"
+
 const (
 	// Each update writes a segment. Once there are maxSmallSegments with under
 	// smallColumns, they are joined, which takes a few milliseconds.
@@ -18,10 +20,13 @@ type compaction struct {
 
 func (c compaction) isEmpty() bool { return len(c.segments) == 0 && len(c.unusable) == 0 }
 
-// planCompaction must be given all the listed threads, since the runs of any other are dropped.
+// planCompaction must be given all the listed threads, since the runs of any other are
+// dropped. That is done at once: filters let a guess at a deleted thread's words be tested.
 func (x *index) planCompaction(all []*entry) compaction {
 	plan := compaction{unusable: x.unusable, live: make(map[*run]bool, len(all))}
+	isListed := make(map[uint64]bool, len(all))
 	for _, e := range all {
+		isListed[e.key] = true
 		runs := e.runs
 		if runs == nil { // its next update may go on from any of them
 			runs = x.byThread[e.key]
@@ -32,17 +37,18 @@ func (x *index) planCompaction(all []*entry) compaction {
 	}
 	var small []*segment
 	for _, s := range x.segments {
-		size, waste := 0, 0
+		size, waste, hasUnlisted := 0, 0, false
 		for _, r := range s.runs {
 			size += 1 + r.blocks
 			if !plan.live[r] {
 				waste += 1 + r.blocks
+				hasUnlisted = hasUnlisted || !isListed[r.thread]
 			}
 		}
 		switch {
-		case waste*wasteShare >= size:
+		case hasUnlisted, waste*wasteShare >= size:
 			plan.segments = append(plan.segments, s)
-		case 8*s.header.RowBytes < smallColumns:
+		case s.header.columns() < smallColumns:
 			small = append(small, s)
 		}
 	}
@@ -58,16 +64,22 @@ func (x *index) compact(plan compaction) error {
 	for _, name := range plan.unusable {
 		x.folder.remove(name)
 	}
-	w := writer{folder: x.folder}
+	var d draft
 	var moved []*segment
 	for _, s := range plan.segments {
-		if moveRuns(s, plan.live, &w) {
+		// The runs of a segment stay together, since some of them share columns.
+		if d.columns()+s.header.columns() > segmentColumns {
+			if err := x.folder.save(&d); err != nil {
+				return err
+			}
+		}
+		if moveRuns(s, plan.live, &d) {
 			moved = append(moved, s)
 		} else {
 			x.discard(s)
 		}
 	}
-	if err := w.flush(); err != nil {
+	if err := x.folder.save(&d); err != nil {
 		return err
 	}
 	for _, s := range moved {
@@ -93,12 +105,21 @@ func (x *index) discardDamaged() {
 	}
 }
 
-// moveRuns gives the live runs of a segment to a writer, and reports whether there were any.
-// Those that are damaged are left to be indexed again.
-func moveRuns(s *segment, live map[*run]bool, w *writer) (moved bool) {
-	var filters []byte
+// moveRuns adds the live runs of a segment to a draft, and reports whether there were any.
+// Some are left to be indexed again: those that are damaged, and those that share a column
+// with a run that is dropped, whose bits would otherwise stay.
+func moveRuns(s *segment, live map[*run]bool, d *draft) (moved bool) {
+	isDropped := make([]bool, s.header.columns())
 	for _, r := range s.runs {
 		if !live[r] {
+			for i := range r.blocks {
+				isDropped[r.column+i] = true
+			}
+		}
+	}
+	var filters []byte
+	for _, r := range s.runs {
+		if !live[r] || slices.Contains(isDropped[r.column:][:r.blocks], true) {
 			continue
 		}
 		places, err := r.readPlaces()
@@ -108,7 +129,7 @@ func moveRuns(s *segment, live map[*run]bool, w *writer) (moved bool) {
 		if err != nil {
 			break
 		}
-		w.add(*r, places, filters[r.column*filterBytes:][:r.blocks*filterBytes])
+		d.add(*r, places, filters[r.column*filterBytes:][:r.blocks*filterBytes])
 		moved = true
 	}
 	return moved

@@ -57,7 +57,7 @@ func Marks(line string, terms []string) []Range {
 
 // marksIn returns where the terms are in s, in order, with those that touch joined.
 func marksIn(s string, terms []string) []Range {
-	folded := text.Fold(s)
+	folded := fold(s)
 	var found []Range
 	for _, term := range terms {
 		for from := 0; ; {
@@ -95,7 +95,7 @@ func unfold(s string, folded Range) Range {
 		next := rest[min(1, len(rest)-1)]
 		if rest[0] >= utf8.RuneSelf || next >= utf8.RuneSelf {
 			size = norm.NFC.NextBoundaryInString(rest, true)
-			foldedSize = len(text.Fold(rest[:size]))
+			foldedSize = len(fold(rest[:size]))
 		}
 		r.End += size
 		position += foldedSize

@@ -18,6 +18,10 @@ const (
 	indexesDir    = "search"
 	segmentSuffix = ".segment"
 	lockFile      = "lock"
+	// otherVersionAge is how old a segment of another build must be to be removed. After an
+	// upgrade the old service runs beside the new command line, and each would otherwise
+	// keep removing the other's index.
+	otherVersionAge = time.Hour
 	// draftFile is a segment while it is written. Only the holder of the lock writes, so
 	// one name will do, and what a killed process has left is overwritten.
 	draftFile = "draft"
@@ -42,11 +46,32 @@ func (f folder) exists() bool {
 	return err == nil && info.IsDir()
 }
 
-// segments returns the names of the segments, oldest first.
-func (f folder) segments() (names []string) {
+// ownSuffix ends the names of the segments that this build writes.
+func ownSuffix() string {
+	version, _ := programVersion() // without one, a Searcher has no folder
+	return fmt.Sprintf("-%08x%s", version, segmentSuffix)
+}
+
+// segments returns the names of this build's segments, oldest first.
+func (f folder) segments() []string { return f.filesEndingIn(ownSuffix()) }
+
+// expiredSegments returns the names of those that other builds wrote long enough ago.
+func (f folder) expiredSegments() (names []string) {
+	for _, name := range f.filesEndingIn(segmentSuffix) {
+		if strings.HasSuffix(name, ownSuffix()) {
+			continue
+		}
+		if info, err := os.Stat(f.path(name)); err == nil && time.Since(info.ModTime()) > otherVersionAge {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (f folder) filesEndingIn(suffix string) (names []string) {
 	entries, _ := os.ReadDir(string(f)) // an index that cannot be read is an empty one
 	for _, entry := range entries {
-		if strings.HasSuffix(entry.Name(), segmentSuffix) {
+		if strings.HasSuffix(entry.Name(), suffix) {
 			names = append(names, entry.Name())
 		}
 	}
@@ -81,7 +106,7 @@ func (f folder) save(d *draft) error {
 	}
 	err = errors.Join(d.writeTo(file), file.Close())
 	if err == nil {
-		name := fmt.Sprintf("%016x-%08x%s", time.Now().UnixNano(), rand.Uint32(), segmentSuffix)
+		name := fmt.Sprintf("%016x-%08x%s", time.Now().UnixNano(), rand.Uint32(), ownSuffix())
 		err = os.Rename(f.path(draftFile), f.path(name))
 	}
 	if err != nil {
@@ -98,7 +123,7 @@ func (f folder) remove(name string) { _ = os.Remove(f.path(name)) }
 // zero if the home was never searched.
 func CacheSize(cacheDir, homeDir string) (size int64, dir string) {
 	f := folderOf(cacheDir, filepath.Clean(homeDir))
-	for _, name := range f.segments() {
+	for _, name := range f.filesEndingIn(segmentSuffix) {
 		if info, err := os.Stat(f.path(name)); err == nil {
 			size += info.Size()
 		}

@@ -1,6 +1,10 @@
 package search
 
 import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -71,5 +75,36 @@ func FuzzDamagedSegment(f *testing.F) {
 		}
 		check(t, os.WriteFile(s.folder.path(name), damaged, 0o600))
 		wantFound(t, s, "aardvark", want...)
+	})
+}
+
+// FuzzSegmentWithValidChecksums changes what an index file says, as no accident would. That
+// may lose a match, but must neither crash a search nor make one up.
+func FuzzSegmentWithValidChecksums(f *testing.F) {
+	home, s := newSearcher(f)
+	home.Add(said("a horse"))
+	id := home.Add(said("an aardvark")).ID
+	wantFound(f, s, "aardvark", id)
+	name := s.folder.segments()[0]
+	segment, err := openSegment(s.folder.path(name), name, nil)
+	check(f, err)
+	whole, err := segment.read(0, segment.header.end())
+	check(f, errors.Join(err, segment.file.Close()))
+	for at := 0; at < segment.header.matrixOffset(); at += 3 {
+		f.Add(uint16(at), []byte{0x7F})
+		f.Add(uint16(at), binary.AppendUvarint(nil, math.MaxUint64))
+	}
+	f.Fuzz(func(t *testing.T, at uint16, junk []byte) {
+		changed := slices.Clone(whole)
+		copy(changed[int(at)%segment.header.matrixOffset():], junk)
+		for _, old := range s.folder.segments() {
+			s.folder.remove(old)
+		}
+		var file bytes.Buffer
+		check(t, writePages(&file, changed))
+		check(t, os.WriteFile(s.folder.path(name), file.Bytes(), 0o600))
+		if got := idsOf(find(t, s, "aardvark")); len(got) > 0 && !slices.Equal(got, []string{id}) {
+			t.Errorf("found %q", got)
+		}
 	})
 }

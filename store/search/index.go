@@ -3,7 +3,6 @@ package search
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"codex-node/store"
 	"codex-node/store/threads"
@@ -15,7 +14,7 @@ type index struct {
 	probes []probe // one for each term
 
 	segments []*segment
-	// unusable names the segments that are damaged, or of another version.
+	// unusable names the segments that are damaged, or that another build has left.
 	unusable []string
 	byThread map[uint64][]*run
 	// byEnd has the runs that others may follow, by the hash at their end.
@@ -37,7 +36,7 @@ func (x *index) load() (changed bool) {
 		opened[s.name] = s
 	}
 	before := x.segments
-	x.segments, x.unusable = nil, nil
+	x.segments, x.unusable = nil, x.folder.expiredSegments()
 	for _, name := range x.folder.segments() {
 		s := opened[name]
 		delete(opened, name)
@@ -80,7 +79,7 @@ func (x *index) chain(last *run) []*run {
 	runs := []*run{last}
 	for r := last; r.from != r.seed; {
 		r = x.byEnd[r.from]
-		if r == nil {
+		if r == nil || len(runs) > len(x.byEnd) { // only damage makes a circle
 			return nil
 		}
 		runs = append(runs, r)
@@ -108,11 +107,32 @@ type entry struct {
 // loads the index, finds each thread's runs, and calls prepare for it, unless that is nil.
 func (s *Searcher) loadAndList(ctx context.Context, x *index, prepare func(*entry)) ([]*entry, error) {
 	const backlog = 256 // batches
-	var background sync.WaitGroup
 	listed := make(chan []*entry, backlog)
-	background.Go(func() {
+	var all []*entry
+	var failure error
+	list := func() {
+		defer close(listed)
+		sent := 0
+		for thread, err := range s.list.All(ctx, threads.Query{UncheckedOrigin: true, Whole: true}) {
+			if err != nil {
+				failure = err
+				return
+			}
+			all = append(all, &entry{thread: thread, key: hashString(emptyHash, thread.ID)})
+			if len(all)-sent == threads.MaxBatch {
+				listed <- all[sent:]
+				sent = len(all)
+			}
+		}
+		listed <- all[sent:]
+	}
+	load := func() {
+		defer func() {
+			for range listed { // or after a panic the listing would wait for ever
+			}
+		}()
 		// Reading the folders puts them in the home's cache, where the listing will find them.
-		for range s.home.Folders(store.SessionsDir) { //nolint:revive // only the reading is wanted
+		for range s.home.Folders(store.SessionsDir) {
 		}
 		x.load()
 		for batch := range listed {
@@ -124,24 +144,8 @@ func (s *Searcher) loadAndList(ctx context.Context, x *index, prepare func(*entr
 			}
 			s.findRuns(ctx, x, batch)
 		}
-	})
-	var all []*entry
-	var failure error
-	sent := 0
-	for thread, err := range s.list.All(ctx, threads.Query{UncheckedOrigin: true, Whole: true}) {
-		if err != nil {
-			failure = err
-			break
-		}
-		all = append(all, &entry{thread: thread, key: hashString(emptyHash, thread.ID)})
-		if len(all)-sent == threads.MaxBatch {
-			listed <- all[sent:]
-			sent = len(all)
-		}
 	}
-	listed <- all[sent:]
-	close(listed)
-	background.Wait()
+	inParallel(2, []func(){list, load}, func(job func()) { job() })
 	return all, failure
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -157,6 +158,60 @@ func TestIndexShedsWhatIsGoneAndJoinsSmallSegments(t *testing.T) {
 	}
 }
 
+// Short threads share a filter, so the one that stays must not keep the other's bits.
+func TestDeletedThreadLeavesNothingInTheIndex(t *testing.T) {
+	home, s := newSearcher(t)
+	home.Add(storetest.Thread{Turns: longTurns()})
+	var short []storetest.Thread
+	for _, reply := range []string{"a zebra", "a confidential merger", "a zebra"} {
+		short = append(short, home.Add(said(reply)))
+	}
+	isInAFilter := func() bool {
+		x := newIndex(s.folder, []string{"confidential merger"})
+		defer x.close()
+		x.load()
+		return slices.ContainsFunc(x.segments, func(s *segment) bool { return slices.Max(s.mayHave[0]) != 0 })
+	}
+	wantFound(t, s, "merger", short[1].ID)
+	if !isInAFilter() {
+		t.Fatal("the thread was not indexed")
+	}
+	check(t, os.Remove(short[1].Path))
+	wantFound(t, s, "zebra", short[2].ID, short[0].ID)
+	if isInAFilter() || stale(t, s) > 0 {
+		t.Errorf("the deleted words are in a filter: %t; the index lacks %d threads", isInAFilter(), stale(t, s))
+	}
+}
+
+func TestIndexOfAnotherBuildIsLeftAloneUntilItExpires(t *testing.T) {
+	home, s := newSearcher(t)
+	id := home.Add(said("a zebra")).ID
+	wantFound(t, s, "zebra", id)
+	name := s.folder.segments()[0]
+	other := s.folder.path(strings.TrimSuffix(name, ownSuffix()) + "-other" + segmentSuffix)
+	check(t, os.Rename(s.folder.path(name), other))
+	if stale(t, s) != 1 {
+		t.Error("another build's index is used")
+	}
+	wantFound(t, s, "zebra", id)
+	check(t, os.Chtimes(other, time.Time{}, time.Now().Add(-otherVersionAge-time.Minute))) // which fails if it is gone
+	wantFound(t, s, "zebra", id)
+	if _, err := os.Stat(other); err == nil {
+		t.Error("the expired segment is left")
+	}
+}
+
+func TestPanicBesideTheListingReachesTheCaller(t *testing.T) {
+	home, s := newSearcher(t)
+	home.Add(said("a zebra"))
+	defer func() {
+		if cause := recover(); cause != "fault" {
+			t.Errorf("recovered %v", cause)
+		}
+	}()
+	_, _ = s.loadAndList(t.Context(), newIndex(s.folder, nil), func(*entry) { panic("fault") })
+}
+
 func TestDamageCostsNoAnswer(t *testing.T) {
 	home, s := newSearcher(t)
 	long := home.Add(storetest.Thread{Turns: longTurns()}).ID
@@ -177,11 +232,6 @@ func TestDamageCostsNoAnswer(t *testing.T) {
 		"all flipped":   everyPage(0),
 		"rows flipped":  everyPage(4),
 		"place flipped": func(content []byte) []byte { content[pageBytes+7] ^= 1; return content },
-		"other version": func(content []byte) []byte {
-			var out bytes.Buffer
-			check(t, writePages(&out, []byte{indexVersion + 1}, content[1:pageContents]))
-			return append(out.Bytes()[:pageBytes], content[pageBytes:]...)
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			find(t, s, "aardvark")

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"codex-node/store/text"
 	"codex-node/store/threads"
 )
 
@@ -76,7 +75,7 @@ func newMatcher(thread *threads.Thread, terms []string, matchPlace bool) matcher
 
 func (m *matcher) addLabel(kind, label string) {
 	label = tidy(label)
-	folded := text.Fold(label)
+	folded := fold(label)
 	found := m.termsIn(folded)
 	if found == 0 {
 		return
@@ -100,7 +99,7 @@ func (m *matcher) termsIn(folded string) (found termSet) {
 
 // add looks at an item, and quotes it if that tells the reader something new.
 func (m *matcher) add(p passage) {
-	folded := text.Fold(p.text)
+	folded := fold(p.text)
 	found := m.termsIn(folded)
 	m.found |= found
 	if found == allOf(m.terms) {
@@ -124,7 +123,7 @@ func (m *matcher) quoteNewTerms(p passage, folded string) {
 		}
 		if at := strings.Index(folded, term); at >= 0 {
 			match := m.quote(p, Range{at, at + len(term)})
-			m.quoted |= 1<<i | m.termsIn(text.Fold(match.Excerpt))
+			m.quoted |= 1<<i | m.termsIn(fold(match.Excerpt))
 			m.keep(match)
 		}
 	}
@@ -164,7 +163,7 @@ func (m *matcher) rank() rank {
 // result quotes the labels for the terms that no item has.
 func (m *matcher) result(thread *threads.Thread) Result {
 	for _, label := range m.labels {
-		m.quoteNewTerms(label, text.Fold(label.text))
+		m.quoteNewTerms(label, fold(label.text))
 	}
 	return Result{Thread: thread, Matches: m.matches[:min(len(m.matches), maxMatches)], rank: m.rank()}
 }

@@ -53,8 +53,14 @@ type Searcher struct {
 	searches *semaphore.Weighted
 }
 
-// New does not read anything yet.
+// New does not read the home or the index yet.
 func New(home *store.Home, list *threads.List, cache Cache) *Searcher {
+	if cache.Dir != "" {
+		if _, err := programVersion(); err != nil {
+			home.Log.Warn("searches use no index, since the program cannot read its own file", "error", err)
+			cache.Dir = ""
+		}
+	}
 	return &Searcher{
 		home:     home,
 		list:     list,

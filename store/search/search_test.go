@@ -35,6 +35,9 @@ func TestWhatIsSearchedOfAnItem(t *testing.T) {
 		`"mcpToolCall","tool":"t","status":"failed","result":{"content":[{"type":"text","text":"denied"}]}`:                     "denied",
 		`"mcpToolCall","tool":"t","status":"failed","error":{"message":"timeout"}`:                                              "timeout",
 		`"question","questions":[{"header":"H","question":"Q?","options":[{"label":"L","description":"D"}],"answers":["Yes"]}]`: "H Q? L D Yes",
+		`"question","questions":[{"question":"Q?","answers":["user_note: Later"]}]`:                                             "Q? Later",
+		`"script","script":"run()","status":"completed","output":"no rule\n[exit code 2]\nfine"`:                                "run() no rule",
+		`"script","script":"run()","status":"completed","output":"fine"`:                                                        "run()",
 		`"goal","objective":"Ship","status":"active"`:                                                                           "Ship",
 		`"error","message":"Quota"`:                  "Quota",
 		`"plan","text":"First"`:                      "First",
@@ -70,6 +73,28 @@ func TestTermsAreOnlyText(t *testing.T) {
 	} {
 		if _, err := s.Search(t.Context(), Query{Terms: terms, Limit: 1}); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+}
+
+func TestEitherSpellingFindsTheOther(t *testing.T) {
+	for _, spellings := range [][2]string{
+		{"Straße", "STRASSE"}, {"GROẞ", "groß"}, {"İzmir", "i\u0307zmir"},
+		{"doesn’t", "doesn't"}, {"“so”", `"so"`}, {"read\u2011only", "read-only"},
+	} {
+		home, s := newSearcher(t)
+		for _, spelling := range spellings {
+			home.Add(said("It’s " + spelling + " now"))
+		}
+		for _, term := range spellings {
+			var got []string
+			for _, result := range find(t, s, term).Results {
+				got = append(got, marked(result.Matches[0]))
+			}
+			want := []string{"agentMessage: It’s [" + spellings[1] + "] now", "agentMessage: It’s [" + spellings[0] + "] now"}
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("%s: %s", term, diff)
+			}
 		}
 	}
 }

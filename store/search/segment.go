@@ -11,10 +11,6 @@ import (
 	"sync/atomic"
 )
 
-// indexVersion goes up with any change in a segment's format, in a filter's bits, or in
-// the text that the items give. A segment of another version counts as damaged.
-const indexVersion = 2
-
 // A segment is a file that is written once, and then only read or removed. It holds a
 // header, a table of runs, the places of their items, and their filters.
 //
@@ -32,13 +28,15 @@ type segment struct {
 }
 
 type header struct {
-	Version, TableBytes, PlacesBytes, RowBytes uint32
+	TableBytes, PlacesBytes, RowBytes uint32
 }
 
-const headerBytes = 16
+const headerBytes = 12
 
 func (h header) placesOffset() int { return headerBytes + int(h.TableBytes) }
 func (h header) matrixOffset() int { return h.placesOffset() + int(h.PlacesBytes) }
+func (h header) end() int          { return h.matrixOffset() + filterBits*int(h.RowBytes) }
+func (h header) columns() int      { return 8 * int(h.RowBytes) }
 
 // A run is consecutive blocks of one thread. A thread's runs form a chain, in which each
 // one's from is the to of the one before. When the thread grows, only the last is made again.
@@ -70,32 +68,51 @@ func (r *run) appendTo(table []byte) []byte {
 	}
 	for _, n := range [...]uint64{
 		r.thread, r.source.files, r.source.state, uint64(r.source.size), uint64(r.source.modTime), r.seed, r.from, r.to,
-		isLast, uint64(r.blocks), uint64(r.column), uint64(r.places.Start), uint64(r.places.End), uint64(len(ancestors)),
+		isLast, uint64(r.blocks), uint64(r.column), uint64(r.places.End), uint64(r.places.Start), uint64(len(ancestors)),
 	} {
 		table = binary.AppendUvarint(table, n)
 	}
 	return append(table, ancestors...)
 }
 
-// readRun reads what appendTo wrote.
-func (s *segment) readRun(table []byte) (r *run, rest []byte) {
+// readRun reads what appendTo wrote, and checks that the run lies within the segment.
+func (s *segment) readRun(table []byte) (r *run, rest []byte, err error) {
 	next := func() uint64 {
 		n, size := binary.Uvarint(table)
+		if size <= 0 {
+			err = errDamaged
+			return 0
+		}
 		table = table[size:]
 		return n
+	}
+	nextUpTo := func(most int) int {
+		n := next()
+		if n > uint64(most) {
+			err = errDamaged
+			return 0
+		}
+		return int(n)
 	}
 	r = &run{
 		thread: next(),
 		source: source{files: next(), state: next(), size: int64(next()), modTime: int64(next())},
 		seed:   next(), from: next(), to: next(),
-		isLast: next() == 1, blocks: int(next()), column: int(next()), places: Range{int(next()), int(next())},
+		isLast:  next() == 1,
 		segment: s,
 	}
+	r.blocks = nextUpTo(s.header.columns())
+	r.column = nextUpTo(s.header.columns() - r.blocks)
+	r.places.End = nextUpTo(int(s.header.PlacesBytes))
+	r.places.Start = nextUpTo(r.places.End)
 	size := next()
+	if err != nil || size > uint64(len(table)) {
+		return nil, nil, errDamaged
+	}
 	if size > 0 {
 		r.ancestors = strings.Split(string(table[:size-1]), "\x00")
 	}
-	return r, table[size:]
+	return r, table[size:], nil
 }
 
 // openSegment reads a segment's table, and looks up the probes of a search in it.
@@ -116,7 +133,12 @@ func (s *segment) load() error {
 	if err != nil {
 		return err
 	}
-	if _, err := binary.Decode(start, binary.LittleEndian, &s.header); err != nil || s.header.Version != indexVersion {
+	info, err := s.file.Stat()
+	if err != nil {
+		return err
+	}
+	_, err = binary.Decode(start, binary.LittleEndian, &s.header)
+	if err != nil || int64(s.header.end()) > info.Size() {
 		return errDamaged
 	}
 	table, err := readPages(s.file, headerBytes, int(s.header.TableBytes))
@@ -125,7 +147,10 @@ func (s *segment) load() error {
 	}
 	for len(table) > 0 {
 		var r *run
-		r, table = s.readRun(table)
+		r, table, err = s.readRun(table)
+		if err != nil {
+			return err
+		}
 		s.runs = append(s.runs, r)
 	}
 	for _, p := range s.probes {
@@ -182,14 +207,22 @@ func (s *segment) readFilters() ([]byte, error) {
 func (s *segment) read(offset, size int) ([]byte, error) {
 	contents, err := readPages(s.file, offset, size)
 	if err != nil {
-		s.damaged.Store(true)
+		return nil, s.markDamaged()
 	}
-	return contents, err
+	return contents, nil
+}
+
+// markDamaged has the segment removed after the search, and returns errDamaged.
+func (s *segment) markDamaged() error {
+	s.damaged.Store(true)
+	return errDamaged
 }
 
 // A draft is a segment that is being put together in memory.
 type draft struct {
 	table, places, filters []byte
+	// mayShare says that the last column is that of a run with which a thread ended.
+	mayShare bool
 }
 
 func (d *draft) columns() int { return len(d.filters) / filterBytes }
@@ -198,7 +231,9 @@ func (d *draft) columns() int { return len(d.filters) / filterBytes }
 func (d *draft) add(r run, places, filters []byte) {
 	r.column, r.places = d.columns(), Range{len(d.places), len(d.places) + len(places)}
 	// Short threads share a column, or each would take as much room as a long one's block.
-	if r.blocks > 0 && r.column > 0 {
+	// Only last runs do, since a run is made again when one that it shares with is dropped,
+	// and so are all the later runs of its thread.
+	if r.blocks > 0 && r.isLast && d.mayShare {
 		last, first := (*filter)(d.filters[len(d.filters)-filterBytes:]), (*filter)(filters)
 		if last.countWith(first) <= max(fullBits, first.count()) {
 			for i := range last {
@@ -207,6 +242,9 @@ func (d *draft) add(r run, places, filters []byte) {
 			r.column, filters = r.column-1, filters[filterBytes:]
 		}
 	}
+	if r.blocks > 0 {
+		d.mayShare = r.isLast
+	}
 	d.table, d.places, d.filters = r.appendTo(d.table), append(d.places, places...), append(d.filters, filters...)
 }
 
@@ -214,9 +252,9 @@ func (d *draft) add(r run, places, filters []byte) {
 func (d *draft) writeTo(w io.Writer) error {
 	rowBytes := (d.columns() + 7) / 8
 	d.filters = append(d.filters, make([]byte, 8*rowBytes*filterBytes-len(d.filters))...)
-	h := header{Version: indexVersion, TableBytes: uint32(len(d.table)), PlacesBytes: uint32(len(d.places)), RowBytes: uint32(rowBytes)}
+	h := header{TableBytes: uint32(len(d.table)), PlacesBytes: uint32(len(d.places)), RowBytes: uint32(rowBytes)}
 	start, _ := binary.Append(nil, binary.LittleEndian, h) // fails only for a type of no fixed size
 	err := writePages(w, start, d.table, d.places, transpose(d.filters, filterBytes))
-	d.table, d.places, d.filters = d.table[:0], d.places[:0], d.filters[:0]
+	*d = draft{table: d.table[:0], places: d.places[:0], filters: d.filters[:0]}
 	return err
 }

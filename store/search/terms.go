@@ -6,6 +6,8 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"codex-node/store/text"
 )
@@ -37,6 +39,24 @@ func tidy(s string) string {
 	return text.OneLine(text.WithoutBidi(text.Plain(s)), math.MaxInt)
 }
 
+// plainSpellings has what people type for characters that have another spelling. The model
+// writes typographic quotes and hyphens, and a phone's keyboard does too. The capital of ß
+// is SS, and many programs make the small letter of İ by adding a dot to an i.
+var plainSpellings = strings.NewReplacer(
+	"‘", "'", "’", "'", "“", `"`, "”", `"`, "„", `"`, "\u2010", "-", "\u2011", "-", "ß", "ss", "i\u0307", "i",
+)
+
+// fold returns tidy text in the form in which it is compared.
+func fold(s string) string {
+	s = text.Fold(s)
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf { // the replacer is slow, and most text is ASCII
+			return plainSpellings.Replace(s)
+		}
+	}
+	return s
+}
+
 // parseTerms returns the different terms, tidy and folded.
 func parseTerms(typed []string) ([]string, error) {
 	var terms []string
@@ -46,7 +66,7 @@ func parseTerms(typed []string) ([]string, error) {
 		if size > maxQueryBytes {
 			return nil, ErrLongQuery
 		}
-		term = text.Fold(tidy(term))
+		term = fold(tidy(term))
 		if term != "" && !slices.Contains(terms, term) {
 			terms = append(terms, term)
 		}

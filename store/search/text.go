@@ -19,8 +19,6 @@ type passage struct {
 // passageOf picks out what a search looks at: what was said, run and changed, and what
 // went wrong. The rest, such as reasoning, diffs and the output of commands that worked,
 // is many times larger, and mostly files that every thread of a project has read.
-//
-// A change in what this gives needs a new indexVersion.
 func passageOf(content jsontext.Value) passage {
 	item := rawjson.Value(content).Object()
 	p := passage{id: item.Get("id").Text(), kind: item.Get("type").Text()}
@@ -32,9 +30,11 @@ func passageOf(content jsontext.Value) passage {
 		t.add(words.Agent(item.Get("text").Text()))
 		t.addFields(item.Get("questions"), "title", "options")
 	case "plan":
-		t.addValue(item.Get("text"))
-	case "enteredReviewMode", "exitedReviewMode":
+		t.add(words.Agent(item.Get("text").Text()))
+	case "enteredReviewMode":
 		t.addValue(item.Get("review"))
+	case "exitedReviewMode":
+		t.add(words.Agent(item.Get("review").Text()))
 	case "functionCallOutput":
 		if message, isMessage := words.Delivered(item); isMessage {
 			p.kind = "userMessage" // as the transcript shows it
@@ -43,11 +43,14 @@ func passageOf(content jsontext.Value) passage {
 	case "goal":
 		t.addValue(item.Get("objective"))
 	case "question":
-		t.addFields(item.Get("questions"), "header", "question", "options", "label", "description", "answers")
+		t.addQuestions(item.Get("questions"))
 	case "commandExecution":
 		t.add(words.Command(item.Get("command").Text()))
 	case "script":
 		t.addValue(item.Get("script"))
+		if !hasFailed(item) {
+			t.add(upToLastFailure(item.Get("output").Text()))
+		}
 	case "fileChange":
 		t.addFields(item.Get("changes"), "path", "kind", "move_path")
 	case "error":
@@ -65,6 +68,12 @@ func passageOf(content jsontext.Value) passage {
 func hasFailed(item rawjson.Object) bool {
 	exitCode, _ := item.Get("exitCode").Int()
 	return exitCode != 0 || item.Get("status").Is("failed") || string(item.Get("success")) == "false"
+}
+
+// upToLastFailure returns what a script printed up to the end of the last command in it
+// that failed. A legacy thread has no other record of such a command.
+func upToLastFailure(printed string) string {
+	return printed[:max(strings.LastIndex(printed, "\n[exit code "), 0)]
 }
 
 type texts []string
@@ -98,5 +107,14 @@ func (t *texts) addUserMessage(content rawjson.Value) {
 			t.add(words.User(typed).String())
 		}
 		t.addValue(part.Get("name")) // of a skill or a mention
+	}
+}
+
+func (t *texts) addQuestions(questions rawjson.Value) {
+	for question := range questions.Elements() {
+		t.addFields(question, "header", "question", "options", "label", "description")
+		for answer := range question.Get("answers").Elements() {
+			t.add(strings.TrimPrefix(answer.Text(), "user_note: ")) // which Codex's terminal adds
+		}
 	}
 }

@@ -23,7 +23,6 @@ type updateOptions struct {
 // update indexes those of the wanted threads that need it, newest first, and compacts the
 // index. It sets the runs of all. A fault ends it early and leaves some without runs.
 func (s *Searcher) update(ctx context.Context, x *index, all, wanted []*entry, options updateOptions) {
-	isStale := func(e *entry) bool { return e.runs == nil }
 	if !slices.ContainsFunc(wanted, isStale) && x.planCompaction(all).isEmpty() {
 		return
 	}
@@ -41,15 +40,24 @@ func (s *Searcher) update(ctx context.Context, x *index, all, wanted []*entry, o
 	reload() // another process may have held the lock until now
 
 	u := &updater{Searcher: s, updateOptions: options, index: x, writer: writer{folder: x.folder}}
-	err = u.indexAll(ctx, slices.DeleteFunc(slices.Clone(wanted), func(e *entry) bool { return !isStale(e) }))
+	err = u.indexAll(ctx, staleOf(wanted))
 	reload()
 	if ctx.Err() == nil { // also after a fault, since it makes room on a full disk
+		indexed := slices.DeleteFunc(slices.Clone(wanted), isStale)
 		err = cmp.Or(err, x.compact(x.planCompaction(all)))
+		reload()
+		err = cmp.Or(err, u.indexAll(ctx, staleOf(indexed))) // the compaction may have dropped some
 		reload()
 	}
 	if err != nil {
 		s.home.Log.Debug("the search index cannot be written", "error", err)
 	}
+}
+
+func isStale(e *entry) bool { return e.runs == nil }
+
+func staleOf(entries []*entry) []*entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(e *entry) bool { return !isStale(e) })
 }
 
 type updater struct {

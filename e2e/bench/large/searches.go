@@ -44,6 +44,8 @@ var naturalSearches = []Search{
 	{Kind: "four letters", Terms: []string{"tost"}},
 	{Kind: "Japanese", Terms: []string{"請求書"}, oneTurnIn: 10000},
 	{Kind: "phrase of common words", Terms: []string{"the error is in the"}},
+	{Kind: "phrase of short words", Terms: []string{"is not the a"}},
+	{Kind: "two short words", Terms: []string{"we we"}},
 	{Kind: "common words", Terms: []string{"checksum", "goroutine", "deadline"}},
 	{Kind: "common and rare", Terms: []string{"ECONNLOST", "the"}},
 	{Kind: "only in boilerplate", Terms: []string{"permission_profile"}},
