@@ -24,7 +24,7 @@ import (
 
 func TestWhatIsSearchedOfAnItem(t *testing.T) {
 	for item, want := range map[string]string{
-		`"userMessage","content":[{"type":"text","text":"Fix\n\t it"},{"type":"image","url":"data:x"},{"type":"skill","name":"ship"}]`: "Fix it ship",
+		`"userMessage","content":[{"type":"text","text":"Fix\n\t it"},{"type":"image","url":"data:x"},{"type":"skill","name":"ship"}]`: "Fix it $ship",
 		`"agentMessage","text":"Say \"so\"","phase":"commentary","questions":[{"title":"Which?","options":["A"]}]`:                     `Say "so" Which? A`,
 		`"reasoning","summary":["Hm"]`: "",
 		`"commandExecution","command":"/bin/bash -lc \"grep 'a b'\"","cwd":"/w","exitCode":0,"aggregatedOutput":"fine"`:         "grep 'a b'",
@@ -38,6 +38,7 @@ func TestWhatIsSearchedOfAnItem(t *testing.T) {
 		`"question","questions":[{"question":"Q?","answers":["user_note: Later"]}]`:                                             "Q? Later",
 		`"script","script":"run()","status":"completed","output":"no rule\n[exit code 2]\nfine"`:                                "run() no rule",
 		`"script","script":"run()","status":"completed","output":"fine"`:                                                        "run()",
+		`"imageGeneration","status":"failed","failure":{"type":"usageLimitExceeded"}`:                                           "usageLimitExceeded",
 		`"goal","objective":"Ship","status":"active"`:                                                                           "Ship",
 		`"error","message":"Quota"`:                  "Quota",
 		`"plan","text":"First"`:                      "First",

@@ -60,7 +60,7 @@ func passageOf(content jsontext.Value) passage {
 		t.addValue(item.Get("aggregatedOutput").Or(item.Get("output")))
 		t.addFields(item.Get("result").Get("content").Or(item.Get("contentItems")), "text")
 	}
-	t.addFields(item.Get("error").Or(item.Get("failure")), "message", "additionalDetails")
+	t.addError(item.Get("error").Or(item.Get("failure")))
 	p.text = tidy(strings.Join(t, "\n"))
 	return p
 }
@@ -101,12 +101,29 @@ func (t *texts) addFields(v rawjson.Value, names ...string) {
 	}
 }
 
+// nameSigns are what is typed, and shown, before the name of a part of a message.
+var nameSigns = map[string]string{"skill": "$", "mention": "@"}
+
 func (t *texts) addUserMessage(content rawjson.Value) {
 	for part := range content.Elements() {
 		if typed := part.Get("text").Text(); !words.IsImageCaption(typed) {
 			t.add(words.User(typed).String())
 		}
-		t.addValue(part.Get("name")) // of a skill or a mention
+		if name := part.Get("name").Text(); name != "" {
+			t.add(nameSigns[part.Get("type").Text()] + name)
+		}
+	}
+}
+
+// addError adds an error's message and details. A transcript shows all the fields of one
+// that has neither.
+func (t *texts) addError(failure rawjson.Value) {
+	before := len(*t)
+	t.addFields(failure, "message", "additionalDetails")
+	if len(*t) == before {
+		for _, field := range failure.Object() {
+			t.addValue(field.Value)
+		}
 	}
 }
 
