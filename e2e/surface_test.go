@@ -101,6 +101,11 @@ func TestContinueInChat(t *testing.T) {
 		check(t, inOrder(must(d.operator.Chat(d.ctx, session, prompt))(t), codex.Reply(prompt)))
 		d.waitReply(thread, prompt)
 		d.waitStatus(thread, "notLoaded")
+
+		// The Gateway takes off one pair of straight quotes, as a shell does.
+		sessions := "/codex sessions --host " + d.host.ID
+		d.chatSays(session, sessions+` "ONLY version"`, thread+" - "+prompt)
+		d.chatSays(session, sessions+` '"only version"'`, "No Codex CLI sessions")
 	})
 }
 
