@@ -88,5 +88,5 @@ func (t *Tracker) checkLog(ctx context.Context, threadID string, tail rollout.Ta
 	if err != nil {
 		return live.NoEvidence
 	}
-	return live.CheckLog(ctx, config.DatabaseDir, live.Turn{ThreadID: threadID, ID: tail.TurnID, StartedAt: tail.StartedAt, WrittenAt: tail.WrittenAt}, holder)
+	return live.CheckLog(ctx, t.proc, config.DatabaseDir, live.Turn{ThreadID: threadID, ID: tail.TurnID, StartedAt: tail.StartedAt, WrittenAt: tail.WrittenAt}, holder)
 }

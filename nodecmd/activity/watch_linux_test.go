@@ -3,6 +3,7 @@ package activity
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -385,7 +386,7 @@ func TestWhoseAnUnfinishedTurnIs(t *testing.T) {
 		"a lock from the future":           {-hour, nil, Active},
 		"a newer lock, the holder's turn":  {minute, []row{{true, 10 * minute, true, turnRow}}, Active},
 		"another process ran the turn":     {hour, []row{{false, 10 * minute, true, turnRow}, {true, minute, false, "anything"}}, Idle},
-		"the holder is not in the log":     {hour, []row{{false, 10 * minute, true, turnRow}}, Active},
+		"the holder has not logged yet":    {hour, []row{{false, 10 * minute, true, turnRow}}, Idle},
 		"killed before it logged":          {hour, []row{{true, minute, false, resume}}, Idle},
 		"resumed before the turn":          {hour, []row{{true, 20 * minute, false, resume}}, Active},
 		"resumed before a clock went back": {hour, []row{{true, -hour, false, resume}}, Active},
@@ -413,6 +414,30 @@ func TestWhoseAnUnfinishedTurnIs(t *testing.T) {
 			}
 			newFixture(t, home.Dir).want(id, c.want)
 		})
+	}
+}
+
+// containedProc is /proc for a test whose process has the number 7 in a container.
+type containedProc struct{ fs.FS }
+
+func (p containedProc) ReadFile(name string) ([]byte, error) {
+	if name == fmt.Sprintf("%d/status", os.Getpid()) {
+		return fmt.Appendf(nil, "Name:\tcodex\nNSpid:\t%d\t7\nThreads:\t1\n", os.Getpid()), nil
+	}
+	return fs.ReadFile(p.FS, name)
+}
+
+func TestAHolderInAContainerIsKnownByItsNumberThere(t *testing.T) {
+	for runner, want := range map[string]Status{"pid:7:ab": Active, "pid:8:ab": Idle} {
+		home := storetest.New(t)
+		id := home.Add(storetest.Thread{Turns: []storetest.Turn{running}, Recency: time.Now().Add(-time.Minute)}).ID
+		home.Hold(id)
+		log := filepath.Join(home.Dir, "logs_2.sqlite")
+		storetest.Exec(t, log, `CREATE TABLE logs (id INTEGER PRIMARY KEY, feedback_log_body, thread_id, process_uuid)`)
+		storetest.Exec(t, log, `INSERT INTO logs VALUES (NULL, 'turn{turn.id=turn-1}', ?, ?)`, id, runner)
+		f := newFixture(t, home.Dir)
+		f.proc = containedProc{f.proc}
+		f.want(id, want)
 	}
 }
 

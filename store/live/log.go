@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -39,7 +40,7 @@ type Turn struct {
 // CheckLog looks in Codex's log, in the folder of its databases, for who ran a turn.
 // Nothing else tells: opening a thread after a crash writes nothing, and reuses the lock
 // file untouched. What cannot be read is no evidence.
-func CheckLog(ctx context.Context, databaseDir string, turn Turn, holder Holder) Evidence {
+func CheckLog(ctx context.Context, proc fs.FS, databaseDir string, turn Turn, holder Holder) Evidence {
 	if turn.ID == "" {
 		return NoEvidence
 	}
@@ -57,29 +58,44 @@ func CheckLog(ctx context.Context, databaseDir string, turn Turn, holder Holder)
 	if holder.PID == 0 {
 		return judgeByRunner(runner)
 	}
-	if runner == holder.PID {
+	pid := ownPID(proc, holder.PID)
+	if runner == pid {
 		return HoldersTurn
 	}
-
-	// The turn counts as abandoned only if the holder has logged something since the turn
-	// last wrote. That shows that the log knows the holder by the same pid as we do, which
-	// is not so in a container, and that the holder's earlier rows have all been written.
-	// If no row names the turn, the later row must also be a request to resume a thread.
-	query := `SELECT 1 FROM logs WHERE thread_id IS NULL AND process_uuid > ? AND process_uuid < ?
-		AND (ts, ts_nanos) > (?, ?) AND ts <= ?`
-	if runner == 0 {
-		query += ` AND feedback_log_body LIKE 'app-server request: thread/resume %'`
+	if runner != 0 {
+		return AbandonedTurn
 	}
-	// It is not abandoned if a row of the holder's names the turn, or names the thread
-	// and dates from while the turn was writing.
-	query += ` AND NOT EXISTS (SELECT 1 FROM logs WHERE thread_id = ? AND process_uuid > ?1 AND process_uuid < ?2
+
+	// No row names the turn: it is young, or its Codex was killed when it was. It counts as
+	// abandoned if the holder has resumed a thread since the turn last wrote, which shows
+	// that the holder's earlier rows have all been written, and none of those names the
+	// thread and dates from while the turn was writing.
+	const query = `SELECT 1 FROM logs WHERE thread_id IS NULL AND process_uuid > ? AND process_uuid < ?
+		AND (ts, ts_nanos) > (?, ?) AND ts <= ? AND feedback_log_body LIKE 'app-server request: thread/resume %'
+		AND NOT EXISTS (SELECT 1 FROM logs WHERE thread_id = ? AND process_uuid > ?1 AND process_uuid < ?2
 		AND (instr(feedback_log_body, ?) > 0 OR ts BETWEEN ? AND ?3)) LIMIT 1`
-	first, last := fmt.Sprintf("pid:%d:", holder.PID), fmt.Sprintf("pid:%d;", holder.PID) // ";" follows ":"
+	first, last := fmt.Sprintf("pid:%d:", pid), fmt.Sprintf("pid:%d;", pid) // ";" follows ":"
 	evidence := NoEvidence
 	_ = log.Query(ctx, func(sqlite.Row) { evidence = AbandonedTurn }, query,
 		first, last, turn.WrittenAt.Unix(), int64(turn.WrittenAt.Nanosecond()), time.Now().Unix(),
 		turn.ThreadID, turn.ID, turn.StartedAt.Unix())
 	return evidence
+}
+
+// ownPID returns the number by which a process knows itself, and so names itself in the
+// log. In a container that is not the one that we see.
+func ownPID(proc fs.FS, pid int) int {
+	status, _ := fs.ReadFile(proc, strconv.Itoa(pid)+"/status") // only Linux has it
+	for line := range strings.Lines(string(status)) {
+		if !strings.HasPrefix(line, "NSpid:") {
+			continue
+		}
+		fields := strings.Fields(line) // the innermost namespace comes last
+		if own, err := strconv.Atoi(fields[len(fields)-1]); err == nil {
+			return own
+		}
+	}
+	return pid
 }
 
 // judgeByRunner is for systems that do not tell which process holds a lock. runner is
