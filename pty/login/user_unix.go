@@ -3,9 +3,11 @@
 package login
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -57,18 +59,24 @@ func NewUser(service []string, log *slog.Logger) *User {
 }
 
 func shellOf(env []string) string {
-	if shell := Get(env, "SHELL"); shell != "" {
-		return shell
+	shell := cmp.Or(Get(env, "SHELL"), accountsShell())
+	// An account that only runs services has a shell that refuses every command.
+	if name := filepath.Base(shell); shell == "" || name == "nologin" || name == "false" {
+		return "/bin/sh"
 	}
+	return shell
+}
+
+func accountsShell() string {
 	const uidField, shellField = 2, 6
 	accounts, _ := os.ReadFile("/etc/passwd") // without it there is still /bin/sh
 	for account := range strings.Lines(string(accounts)) {
 		fields := strings.Split(strings.TrimSpace(account), ":")
-		if len(fields) > shellField && fields[uidField] == strconv.Itoa(os.Getuid()) && fields[shellField] != "" {
+		if len(fields) > shellField && fields[uidField] == strconv.Itoa(os.Getuid()) {
 			return fields[shellField]
 		}
 	}
-	return "/bin/sh"
+	return ""
 }
 
 // Shell returns the command that runs a script in the user's shell, with no environment yet.

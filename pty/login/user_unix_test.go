@@ -135,3 +135,14 @@ func TestABrokenProfileCostsALogLine(t *testing.T) {
 		})
 	}
 }
+
+func TestAnAccountWithoutAShellRunsCommands(t *testing.T) {
+	a := newAccount(t, "false", map[string]string{".profile": "export KEY=profile"})
+	a.await("KEY", "profile")
+	if output, err := a.Shell("echo told").Cmd().Output(); string(output) != "told\n" {
+		t.Errorf("got %q, %v", output, err)
+	}
+	if got := shellOf([]string{"SHELL=/usr/sbin/nologin"}); got != "/bin/sh" {
+		t.Errorf("got %s", got)
+	}
+}
