@@ -24,10 +24,11 @@ const (
 	colourGrace = 70 * time.Millisecond
 	// colourRetry is how often we then ask, for a page that was not ready.
 	colourRetry = 250 * time.Millisecond
-	// maxColourQueries gives up, after 5 s, on a viewer that answers nothing.
+	// maxColourQueries gives up, after 5 s, on a viewer that may still be loading.
 	maxColourQueries = 20
-	// maxIgnoredQueries gives up sooner on one that answers, but not with colours.
-	maxIgnoredQueries = 3
+	// maxIgnoredQueries gives up after a second, which a round trip on a slow link stays
+	// under, on a viewer that is ready.
+	maxIgnoredQueries = 4
 )
 
 // terminalReply matches a terminal's answer about a colour, the cursor's position,
@@ -41,7 +42,7 @@ type startup struct {
 	fellBack bool
 
 	asked    bool // the running program has asked for the colours
-	heard    bool // the viewer has sent anything
+	loading  bool // the viewer may not be ready to answer, and has sent nothing
 	answered bool // the viewer has sent the colours
 	wasLate  bool // a program was ended because they came too late
 	restart  bool // that program is not replaced yet, so input has nowhere to go
@@ -53,7 +54,7 @@ type startup struct {
 // filterInput notes the viewer's colours, and returns what to pass on. Replies to a
 // program that was ended are left out, or the terminal would echo them as text.
 func (s *startup) filterInput(text []byte) []byte {
-	s.heard = true
+	s.loading = false
 	dropReplies := s.wasLate && !s.asked
 	if s.answered && !dropReplies {
 		return text
@@ -138,7 +139,7 @@ func (t *Terminal) awaitColours() {
 	ignored := 0
 	for range maxColourQueries {
 		t.mu.Lock()
-		if t.startup.heard {
+		if !t.startup.loading {
 			ignored++
 		}
 		stop := t.startup.answered || t.viewer == nil || ignored > maxIgnoredQueries

@@ -3,6 +3,7 @@
 package pty
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -37,6 +38,24 @@ func TestAProgramRunsForAViewerThatHasNoColours(t *testing.T) {
 	c.Await(`start 2\.`)
 	c.Input([]byte("typed"))
 	c.Await("typed")
+	// Each of the two programs asks once itself.
+	if asked := strings.Count(string(c.Shown), colourQuery) - 2; asked > maxIgnoredQueries {
+		t.Errorf("a viewer that was ready was asked %d times", asked)
+	}
+}
+
+func TestAViewerThatLoadsIsAskedForLonger(t *testing.T) {
+	t.Parallel()
+	c := newClient(t)
+	terminal, err := Start(Program{Command: ptytest.Shell(t.TempDir(), asksColours), ViewerLoads: true}, usualSize, c.Viewer)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Await(fmt.Sprintf(`(?s)(\]11;\?.*){%d}`, maxIgnoredQueries+3))
+	c.Input([]byte(black + white))
+	c.Await(`\^\[\]11;rgb:ffff/ffff/ffff`)
+	terminal.End("of the test")
+	<-terminal.Done()
 }
 
 func TestAProgramThatHasBegunIsNotStartedAgain(t *testing.T) {

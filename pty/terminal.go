@@ -55,6 +55,9 @@ type Program struct {
 	// Fallback, if any, runs instead if Command fails before it has set a title or
 	// reported a state.
 	Fallback *process.Command
+	// ViewerLoads says that the first viewer may need some seconds before it can answer
+	// the program's queries.
+	ViewerLoads bool
 }
 
 // Start runs a program on a new terminal, with v attached before its first byte.
@@ -67,7 +70,7 @@ func Start(program Program, size Size, v *Viewer) (*Terminal, error) {
 	t := &Terminal{
 		device:     device,
 		size:       size,
-		startup:    startup{command: program.Command, fallback: program.Fallback, hasAnswer: make(chan struct{}, 1)},
+		startup:    startup{command: program.Command, fallback: program.Fallback, loading: program.ViewerLoads, hasAnswer: make(chan struct{}, 1)},
 		reported:   make(chan struct{}, 1),
 		exited:     make(chan struct{}),
 		inputReady: make(chan struct{}, 1),
