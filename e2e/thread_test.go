@@ -34,7 +34,7 @@ func TestOpeningAThreadNeverGivesAnother(t *testing.T) {
 				// The second browser comes at once, before Codex has acted on the command.
 				other := d.openUnready(apples, 100, 30)
 				d.see(other, codex.Reply("about apples"))
-				if s.daemon { // without it, the first Codex keeps its lock for another minute
+				if s.daemon || command != "/fork" { // a Codex that forks keeps both threads open
 					d.takeTurn(other, apples, fmt.Sprint("for apples ", i))
 				}
 
@@ -208,6 +208,17 @@ func TestATerminalJoinsADaemonAndNeverStartsOne(t *testing.T) {
 	check(t, v.Type("\r"))
 	d.waitComposer(v)
 	takeTurnAlone(v, "after a daemon that was not there")
+}
+
+func TestAThreadOpensAgainAfterItsTerminalsDaemonStopped(t *testing.T) {
+	t.Parallel()
+	d := pairedDesk(t, setup{daemon: true})
+	thread := d.thread("first")
+	d.see(d.open(thread, 100, 30), codex.Reply("first"))
+	must(proc.Output(d.home.Command(d.ctx, "app-server", "daemon", "stop")))(t)
+	v := d.openUnready(thread, 100, 30)
+	d.waitComposer(v)
+	d.takeTurn(v, thread, "second")
 }
 
 func isServer(process proc.Entry) bool { return slices.Contains(process.Args, "app-server") }

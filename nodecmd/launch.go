@@ -35,6 +35,9 @@ func isWithheld(variable string) bool {
 const (
 	// titleSetting makes Codex name its thread in the terminal's title.
 	titleSetting = `tui.terminal_title=["activity","thread-id"]`
+	// unloadSetting makes a Codex without the daemon close a thread as soon as it has left
+	// it. By default it keeps the lock for a minute, in which no other Codex can write there.
+	unloadSetting = "thread_unload_delay_secs=0"
 	// daemonTimeout is how long a daemon has to answer before a terminal does without it.
 	daemonTimeout = 2 * time.Second
 )
@@ -91,7 +94,7 @@ func (n *Node) codexInTerminal(dir string, before, after []string) func(context.
 		}
 		standalone.Env = append(standalone.Env, "TERM=xterm-256color", "COLORTERM=truecolor", "OPENCLAW_TERMINAL=1")
 		viaDaemon := standalone
-		standalone.Args = slices.Concat(before, []string{"-c", titleSetting, "-c", "features.daemon_auto_start=false"}, after)
+		standalone.Args = slices.Concat(before, []string{"-c", titleSetting, "-c", unloadSetting, "-c", "features.daemon_auto_start=false"}, after)
 		// No feature may be set here: Codex would offer to restart the daemon with it.
 		viaDaemon.Args = slices.Concat(before, []string{"-c", titleSetting, "--remote", "unix://"}, after)
 		if !n.daemonRuns(ctx) {

@@ -15,7 +15,7 @@ import (
 	"codex-node/store/storetest"
 )
 
-var alone = []string{"-c", titleSetting, "-c", "features.daemon_auto_start=false"}
+var alone = []string{"-c", titleSetting, "-c", unloadSetting, "-c", "features.daemon_auto_start=false"}
 
 func programOf(t *testing.T, wanted terminals.Request, err error) pty.Program {
 	t.Helper()

@@ -45,8 +45,8 @@ type Request struct {
 	// Thread names the terminal to join, if it exists. Empty always starts a program.
 	Thread string
 	Size   pty.Size
-	// Program is called only if a terminal has to be started. If it gives a Fallback,
-	// that is for a Command that uses Codex's daemon.
+	// Program is called only if a terminal may have to be started. It gives a Fallback
+	// if, and only if, Codex's daemon runs and the Command is to use it.
 	Program func(context.Context) (pty.Program, error)
 }
 
@@ -96,6 +96,7 @@ func (h *Host) Attach(ctx context.Context, request Request, v *pty.Viewer) error
 	if request.Thread != "" {
 		h.awaitLastEnter(ctx, request.Thread)
 		h.Locate(ctx)
+		h.endIfDaemonStopped(ctx, request)
 	}
 	for ctx.Err() == nil {
 		reserved, retry, err := h.joinOrReserve(request, v)
@@ -171,6 +172,8 @@ func (h *Host) start(ctx context.Context, t *terminal, request Request, v *pty.V
 	var started *pty.Terminal
 	program, err := request.Program(ctx)
 	if err == nil {
+		// The Control UI starts a new conversation first, and loads its terminal afterwards.
+		program.ViewerLoads = request.Thread == ""
 		started, err = pty.Start(program, request.Size, v)
 	}
 

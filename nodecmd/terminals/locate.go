@@ -177,6 +177,3 @@ func (h *Host) titleIsPlausible(ctx context.Context, t *terminal, thread *thread
 	}
 	return tracker.Snapshot().Status(ctx, thread) != activity.NotLoaded
 }
-
-// usesDaemon is for a terminal whose program has started.
-func (t *terminal) usesDaemon() bool { return t.triedDaemon && !t.pty.FellBack() }

@@ -83,6 +83,28 @@ func TestATerminalIsOfferedOnlyForTheThreadInItsTitle(t *testing.T) {
 	}
 }
 
+func TestATerminalWhoseDaemonStoppedIsReplaced(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, time.Hour, io.Discard)
+	id := f.codex.Add(storetest.Thread{}).ID
+	_, pid := f.openOnDaemon(id)
+	if _, again := f.openOnDaemon(id); again != pid {
+		t.Error("the terminal was replaced while its daemon ran")
+	}
+	release := f.codex.Hold(id)
+	held := f.open(id, reporter)
+	if held.PID("pid") != pid {
+		t.Error("the terminal was replaced while the thread was open")
+	}
+	release()
+	if f.open(id, reporter).PID("pid") == pid {
+		t.Error("the terminal was joined without its daemon")
+	}
+	if shown := held.All(); !strings.Contains(shown, "daemon has stopped") {
+		t.Errorf("its viewer was shown %q", shown)
+	}
+}
+
 func TestOfTwoTerminalsOnAThreadTheEarlierIsOffered(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, time.Hour, io.Discard)
