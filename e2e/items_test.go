@@ -43,6 +43,13 @@ func (r recorder) turn(prompt string, steps ...codex.Step) {
 	r.wait()
 }
 
+// deliver has a turn run for a request that is not the user's.
+func (r recorder) deliver(tool, request string) {
+	output := codex.Params{"name": tool, "namespace": "codex_app", "output": request}
+	check(r.t, r.Call("turn/start", codex.Params{"threadId": r.thread, "input": []codex.Params{}, "toolOutput": output}, nil))
+	r.wait()
+}
+
 // A scene is some turns that must read the same in both history modes and after migration.
 type scene struct {
 	name string
@@ -111,6 +118,20 @@ var scenes = []scene{
 		want: []string{"paused", "Begin", "6001", "reached", "Thanks"},
 	},
 	{
+		name: "a command that Codex refuses",
+		play: func(r recorder) {
+			r.turn("Try it", codex.Escalate("touch refused"))
+		},
+		want: []string{"touch refused\n```\n\n**failed**"},
+	},
+	{
+		name: "patches in a shell",
+		play: func(r recorder) {
+			r.turn("Patch it", codex.Shell("mkdir web"), codex.Shell("cd web && apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: c.txt\n+third line\n*** End Patch\nEOF"))
+		},
+		want: []string{"web/c.txt", "+third line"},
+	},
+	{
 		name: "a review",
 		play: func(r recorder) {
 			r.turn("Write it")
@@ -119,7 +140,24 @@ var scenes = []scene{
 			r.wait()
 		},
 		want:    []string{"Write it", "Review started", "Review finished"},
-		differs: true, // in a legacy thread Codex lists the request twice, and gives the start a turn of its own
+		differs: true, // in a legacy thread Codex lists the request twice, which --json keeps
+	},
+	{
+		name:   "questions that do not wait",
+		thread: codex.Params{"model": codex.AsyncModelName},
+		play: func(r recorder) {
+			r.turn("Ask and go on", codex.Call("request_user_input_async", codex.Params{"questions": []codex.Params{{"title": "Which port?", "options": []string{"8080"}}}}))
+		},
+		want: []string{"Which port?", "8080"},
+	},
+	{
+		name: "requests from others",
+		play: func(r recorder) {
+			r.turn("Begin")
+			r.deliver("send_message_to_thread", "Check the build")
+			r.deliver("automation_update", "Automation: Digest\nAutomation ID: d\nAutomation memory: m.md\nLast run: never\n\nSum it up")
+		},
+		want: []string{"Check the build\n\nFrom another thread", "Sum it up\n\nAutomation `Digest`"},
 	},
 	{
 		name:   "scripts",

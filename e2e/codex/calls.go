@@ -10,6 +10,9 @@ import (
 // ScriptingModelName is a model that calls its tools from scripts.
 const ScriptingModelName = "gpt-5.6-luna"
 
+// AsyncModelName is a model that can ask a question and go on working.
+const AsyncModelName = "gpt-6-luna"
+
 // In a call's arguments, the model replaces this with the id that Codex last gave
 // to a running command, script or sub-agent.
 const lastID = "LAST_ID"

@@ -12,6 +12,7 @@ import (
 
 	"codex-node/nodecmd/catalog"
 	"codex-node/nodecmd/render"
+	"codex-node/store/rawjson"
 	"codex-node/store/storetest"
 )
 
@@ -105,15 +106,19 @@ func (c *client) wantEachItemOnce(id string, limit int) {
 	same(c.t, "items that are not shown", 0, len(items))
 }
 
-// isReviewRepeat reports whether items, newest first, start with the second copy of a review's request.
+// isReviewRepeat reports whether items, newest first, start with the second copy of a
+// review's request or findings.
 func isReviewRepeat(items []item) bool {
-	if len(items) < 3 || items[0].Type != "userMessage" {
-		return false
+	switch {
+	case len(items) > 2 && items[0].Type == "userMessage":
+		return items[0].Text == items[1].Text && strings.HasPrefix(items[2].Text, "**Review started**")
+	case len(items) > 1 && items[0].Type == "agentMessage":
+		return rawjson.Value(items[1].Raw).Get("review").Is(items[0].Text)
 	}
-	return items[0].Text == items[1].Text && strings.HasPrefix(items[2].Text, "**Review started**")
+	return false
 }
 
-func TestAReviewsRequestIsShownOnce(t *testing.T) {
+func TestAReviewsRequestAndFindingsAreShownOnce(t *testing.T) {
 	s := newScript(t, true)
 	s.end()
 	request := func() { s.record("event_msg", `{"type":"user_message","message":"Look"}`) }
@@ -122,13 +127,17 @@ func TestAReviewsRequestIsShownOnce(t *testing.T) {
 	request()
 	request()
 	s.record("event_msg", `{"type":"exited_review_mode","review_output":{"overall_explanation":"Sound"}}`)
+	s.record("event_msg", `{"type":"agent_message","message":"Sound"}`)
 	s.record("event_msg", `{"type":"task_started","turn_id":"turn-1"}`)
 	request() // a person may well say the same twice
 	request()
 	s.end()
 	c := open(t, s.home.Dir)
 	c.wantTexts(s.id, "Go", "**Review started** · `all`", "Look", "**Review finished**\n\nSound", "Look", "Look")
-	same(t, "items for scripts", 7, len(c.itemByItem(s.id)))
+	same(t, "items for scripts", 8, len(c.itemByItem(s.id)))
+	batch, err := c.NewFeed(s.id, catalog.FeedOptions{Messages: true}).Next(t.Context(), math.MaxInt)
+	check(t, err)
+	same(t, "messages", []string{"Go", "Look", "Sound", "Look", "Look"}, collect(batch.Items, func(i catalog.TranscriptItem) string { return i.Blocks[0].Text }))
 }
 
 func TestPatchesInAShellCountForTheirOwnFolder(t *testing.T) {

@@ -176,7 +176,10 @@ func (p *feedPass) keep(entry history.Entry, item TranscriptItem) {
 		return
 	}
 	if !p.options.ForScripts {
-		if item.Empty() || isRepeat(entry) {
+		// Among messages alone, a review's findings are there only as the message that repeats them.
+		onlyCopy := p.options.Messages && item.Type == render.AgentMessage
+		repeats := isRepeat(entry) && !onlyCopy
+		if item.Empty() || repeats {
 			return
 		}
 		item = TranscriptItem{Entry: render.Entry{Doc: item.Doc}}

@@ -83,13 +83,17 @@ func TestJoinStopsBeforeTheUIWould(t *testing.T) {
 
 func TestProgressBarsCollapse(t *testing.T) {
 	for output, want := range map[string]string{
-		"start\n" + numbered(1, 100, "\rReceiving objects: %d%%") + "\ndone\n": "start\nReceiving objects: 100%\ndone\n",
-		"[#  ] 900k 1.2MB/s\r[## ] 1.8M 950kB/s\r[###] 2M 1MB/s\r\n":           "[###] 2M 1MB/s\n",
-		"Building 1/3: libc\rBuilding 2/3: serde\r\x1b[KFinished\n":            "Building 2/3: serde\nFinished\n",
-		"⠋ installing\x1b[1G\x1b[0K⠙ installing\x1b[1G\x1b[0Kadded 3":          "⠙ installing\nadded 3\n",
-		"rm -r secrets\rall is well":                                           "rm -r secrets\nall is well\n",
-		"cpu 10%\r\ncpu 20%\r\n":                                               "cpu 10%\r\ncpu 20%\r\n",
-		"cpu 10%\n\ncpu 20%\n1%\r2%":                                           "cpu 10%\n\ncpu 20%\n2%\n",
+		"start\n" + numbered(1, 100, "\rReceiving objects: %d%%") + "\ndone\n":     "start\nReceiving objects: 100%\ndone\n",
+		"[#  ] 900k 1.2MB/s\r[## ] 1.8M 950kB/s\r[###] 2M 1MB/s\r\n":               "[###] 2M 1MB/s\n",
+		"Building 1/3: libc\rBuilding 2/3: serde\r\x1b[KFinished\n":                "Building 2/3: serde\nFinished\n",
+		"⠋ installing\x1b[1G\x1b[0K⠙ installing\x1b[1G\x1b[0Kadded 3":              "⠙ installing\nadded 3\n",
+		"  0%|  | 0/3 [00:00<?, ?it/s]\r100%|██| 3/3 [00:03<00:00, 1.0it/s]\n":     "100%|██| 3/3 [00:03<00:00, 1.0it/s]\n",
+		"resolved 1\n\x1b[2K\x1b[1A\x1b[2K\x1b[Gresolved 2\r\n\x1b[1Aresolved 3\n": "resolved 3\n",
+		" 10%\b\b\b\b 50%\b\b\b\b100%\n":                                           "100%\n",
+		"rm -r secrets\n\x1b[1Aall is well":                                        "rm -r secrets\nall is well\n",
+		"rm -r secrets\rall is well":                                               "rm -r secrets\nall is well\n",
+		"cpu 10%\r\ncpu 20%\r\n":                                                   "cpu 10%\r\ncpu 20%\r\n",
+		"cpu 10%\n\ncpu 20%\n1%\r2%":                                               "cpu 10%\n\ncpu 20%\n2%\n",
 	} {
 		if got := collapseProgress(output); got != want {
 			t.Errorf("%.60q: got %q, want %q", output, got, want)
@@ -159,6 +163,13 @@ func TestADocumentKeepsTextAsText(t *testing.T) {
 func TestTheModelsTagsAreEscapedOutsideCode(t *testing.T) {
 	got := withoutHTML("Vec<T> <!-- `<b>` 1 < 2 <https://a.example> \\<i>\n```html\n<p>\n```\n</details>")
 	if want := "Vec\\<T> \\<!-- `<b>` 1 < 2 <https://a.example> \\<i>\n```html\n<p>\n```\n\\</details>"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheModelMentionsNobodyInADocument(t *testing.T) {
+	got := withoutHTML("@me uses (@types/node), `x @y`, a@b.example and https://a.example/@c\n```\n@param\n```")
+	if want := "`@me` uses (`@types/node`), `x @y`, a@b.example and https://a.example/@c\n```\n@param\n```"; got != want {
 		t.Errorf("got %q", got)
 	}
 }

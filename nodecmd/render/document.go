@@ -69,13 +69,15 @@ func (d Doc) writeSection(out *strings.Builder) {
 
 var (
 	fenceLine = regexp.MustCompile("^[ \t]*(```+|~~~+)([^`]*)$")
-	// tagOrCode finds the start of a tag or a comment, and what may hold one harmlessly:
-	// an escaped character, a code span or an address in angle brackets.
-	tagOrCode = regexp.MustCompile("\\\\.|``.+?``|`[^`]+`|<https?://[^ <>]*>|<[a-zA-Z/!?]")
+	// tagOrCode finds the start of a tag or a comment, a word that would mention someone,
+	// and what may hold either harmlessly: an escaped character, a code span or an address
+	// in angle brackets.
+	tagOrCode = regexp.MustCompile("\\\\.|``.+?``|`[^`]+`|<https?://[^ <>]*>|<[a-zA-Z/!?]|(?:^|[\\s(*_])@\\w[\\w/-]*")
 )
 
 // withoutHTML escapes the tags outside code, since one that the model left open, such
-// as the start of a comment, would hide the rest of the document.
+// as the start of a comment, would hide the rest of the document. It makes code of a word
+// such as @types/node, which would notify a stranger.
 func withoutHTML(markdown string) string {
 	lines := strings.Split(markdown, "\n")
 	open := "" // the fence that a line is inside
@@ -96,6 +98,9 @@ func withoutHTML(markdown string) string {
 func escapeTag(match string) string {
 	if match[0] == '<' && len(match) == len("<a") {
 		return `\` + match
+	}
+	if at := strings.IndexByte(match, '@'); at >= 0 && !strings.ContainsAny(match[:1], "\\`<") {
+		return match[:at] + "`" + match[at:] + "`"
 	}
 	return match
 }

@@ -5,14 +5,18 @@ import (
 	"unicode"
 )
 
-// toLineStart makes a carriage return of the escape sequences that do the same.
-var toLineStart = strings.NewReplacer("\x1b[G", "\r", "\x1b[0G", "\r", "\x1b[1G", "\r")
+// toLineStart makes a carriage return of the other ways in which programs go back to draw
+// a line again. One backspace is left alone, since manual pages write bold text with it.
+var toLineStart = strings.NewReplacer(
+	"\x1b[G", "\r", "\x1b[0G", "\r", "\x1b[1G", "\r", "\b\b", "\r",
+	"\n\x1b[A", "\r", "\n\x1b[1A", "\r", "\n\x1b[F", "\r", "\n\x1b[1F", "\r", "\n\x1b[2K\x1b[1A", "\r",
+)
 
 // collapseProgress keeps only the last state of each progress bar or spinner in a
 // command's output. Other text before a carriage return stays, although a terminal
 // would draw over it, so that output cannot hide a part of itself.
 func collapseProgress(output string) string {
-	if strings.Contains(output, "\x1b[") {
+	if strings.ContainsAny(output, "\x1b\b") {
 		output = toLineStart.Replace(output)
 	}
 	if strings.Count(output, "\r") == strings.Count(output, "\r\n") {
@@ -52,7 +56,7 @@ func newFrame(drawn string) frame {
 	inNumber := false
 	for _, r := range f.text {
 		switch {
-		case unicode.IsDigit(r):
+		case unicode.IsDigit(r), r == '?': // the second stands for a number that is not known yet
 			inNumber = true
 		case r == '%', r == '/':
 			f.hasGauge = f.hasGauge || unicode.IsDigit(previous)

@@ -213,6 +213,21 @@ func TestAMessageThatACallSentIsShownOnce(t *testing.T) {
 	s.want(t, "userMessage t1", "agentMessage", "dynamicToolCall completed", "dynamicToolCall completed", "end completed")
 }
 
+func TestACommandThatDidNotRunOrFailedIsNoSuccess(t *testing.T) {
+	for output, shown := range map[string]string{
+		"Command blocked by PreToolUse hook: not here":                           "Command blocked by PreToolUse hook: not here",
+		"approval policy is Never; reject command":                               "approval policy is Never; reject command",
+		"Host: a\nWall time: 1 seconds\nProcess exited with code 2\nOutput:\nno": "no",
+	} {
+		var s script
+		s.begin("t1")
+		s.call("c1", "exec_command", `{"cmd":"make"}`)
+		s.output("c1", output)
+		s.end("t1")
+		s.want(t, "userMessage t1", "commandExecution make failed "+shown, "end completed")
+	}
+}
+
 func TestOnlyAShellIsTakenOffACommand(t *testing.T) {
 	var s script
 	s.begin("t1")

@@ -50,8 +50,8 @@ type recordInfo struct {
 	script, byUser bool
 	// speaks marks a call that sends the user a message, and accepted the result of one that did.
 	speaks, accepted bool
-	// request is a hash of what a user's message says, and 0 for any other record.
-	request uint64
+	// said is a hash of the text, as JSON, of a message or of a review's findings.
+	said uint64
 	// reviewed marks the end of a review.
 	reviewed  bool
 	reasoning bool
@@ -220,8 +220,8 @@ func paginatedInfo(r record.Record) recordInfo {
 	switch item.TypeOf(carried) {
 	case "UserMessage", "AgentMessage":
 		info.traits.Message = true
-		if carried.Get("type").Is("UserMessage") {
-			info.request = keyOf(carried.Get("content"))
+		for part := range carried.Get("content").Elements() {
+			info.said += keyOf(part.Get("text"))
 		}
 		return info
 	case "Reasoning":
@@ -233,7 +233,7 @@ func paginatedInfo(r record.Record) recordInfo {
 		info.traits.StartsReview = true
 		return info
 	case "ExitedReviewMode":
-		info.reviewed = true
+		info.reviewed, info.said = true, keyOfFindings(r)
 		return info
 	case "WebSearch", "web.search":
 		info.addedKey = addedKeyOf(item.SearchAction(carried.Get("action")))
@@ -260,13 +260,14 @@ func legacyInfo(r record.Record) recordInfo {
 	info.traits.Message = r.Kind == record.UserMessage || r.Kind == record.AgentMessage
 	info.traits.Change = r.Kind == record.PatchEnd
 	info.traits.StartsReview = r.Kind == record.ReviewEntered
+	if info.traits.Message {
+		info.said = keyOf(r.Get("message"))
+	}
 	var id rawjson.Value
 	counts := true
 	switch r.Kind {
 	case record.RolledBack:
 		info.count, _ = r.Get("num_turns").Int()
-	case record.UserMessage:
-		info.request = keyOf(r.Get("message"))
 	case record.AgentMessage:
 		id, counts = r.Get("moderation").Get("item_id"), r.Get("message").HasText()
 	case record.Reasoning, record.RawReasoning:
@@ -284,8 +285,10 @@ func legacyInfo(r record.Record) recordInfo {
 		id, info.hasTurnID, counts = r.Get("event_id"), false, !r.Get("kind").Is("completed")
 	case record.ItemCompleted:
 		id, counts = r.Get("item").Get("id"), listedInLegacy(r.Get("item").Object())
-	case record.ReviewEntered, record.ReviewExited:
-		id, info.reviewed = r.Get("item_id"), r.Kind == record.ReviewExited
+	case record.ReviewEntered:
+		id = r.Get("item_id")
+	case record.ReviewExited:
+		id, info.reviewed, info.said = r.Get("item_id"), true, keyOfFindings(r)
 	case record.Message:
 		id, counts = r.Get("id"), r.Get("role").Is("user") && item.HookFragments(r.Payload) != nil
 	default:

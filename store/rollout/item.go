@@ -44,8 +44,8 @@ type Traits struct {
 	Command, Change bool
 	// StartsReview says that it is an enteredReviewMode.
 	StartsReview bool
-	// Repeat says that it is the second copy of a review's request, which Codex
-	// records twice in a legacy thread.
+	// Repeat says that it is a message which only repeats the request or the findings
+	// of a review, just before it.
 	Repeat bool
 }
 

@@ -23,30 +23,34 @@ func Delivered(item rawjson.Object) (message Message, ok bool) {
 		texts = append(texts, part.Get("text").Text())
 	}
 	output := strings.Join(texts, "\n")
-	kind := item.Get("kind").Text()
-	if kind == "" {
-		kind = impliedKind(item.Get("name").Text(), output)
-	}
-	if senders[kind] == "" || strings.TrimSpace(output) == "" {
+	label, sure := senderOf(item, output)
+	if label == "" || strings.TrimSpace(output) == "" {
 		return nil, false
 	}
 	request, parts, wrapped := cutWrapper(tidy(output))
 	if !wrapped {
-		if item.Get("kind").IsNull() { // the tool's ordinary result
+		if !sure {
 			return nil, false
 		}
-		request, parts = output, []Part{{Label: senders[kind]}}
+		request, parts = output, []Part{{Label: label}}
 	}
 	return append(User(strings.TrimSpace(request)), parts...), true
 }
 
-// impliedKind tells what an output may be whose sender is too old to say so.
-func impliedKind(tool, output string) string {
-	switch {
-	case tool == "automation_run", tool == "automation_update":
-		return "automation"
-	case strings.HasPrefix(strings.TrimLeft(output, leadingSpace), "<codex_delegation>"):
-		return "delegation"
+// senderOf returns the label of whoever may have sent an output, or "". Unless sure,
+// the output is a request only if it is wrapped as one. Codex 0.177 records no kind.
+func senderOf(item rawjson.Object, output string) (label string, sure bool) {
+	if kind := item.Get("kind"); kind.IsString() {
+		return senders[kind.Text()], true
 	}
-	return ""
+	switch item.Get("name").Text() {
+	case "create_thread", "send_message_to_thread":
+		return fromThread, item.Get("call_id").IsNull()
+	case "automation_run", "automation_update":
+		return fromAutomation, false
+	}
+	if strings.HasPrefix(strings.TrimLeft(output, leadingSpace), "<codex_delegation>") {
+		return fromThread, false
+	}
+	return "", false
 }

@@ -172,15 +172,17 @@ func TestDelivered(t *testing.T) {
 		`"output":` + delegation:                           "Go\n[From another thread]",
 		`"output":[{"text":` + delegation + `}]`:           "Go\n[From another thread]",
 		`"kind":"delegation","output":"Go"`:                "Go\n[From another thread]",
+		`"name":"create_thread","output":"Go"`:             "Go\n[From another thread]",
 		`"kind":"automation","output":` + automation:       "Sum up\n[Automation|Digest]",
 		`"name":"automation_run","output":` + automation:   "Sum up\n[Automation|Digest]",
 		`"name":"automation_update","output":` + heartbeat: "Check\n[Automation|ci]",
 
-		`"output":"ok"`:                               "",
-		`"output":"<codex_delegation>"`:               "",
-		`"name":"fetch","output":` + heartbeat:        "",
-		`"name":"automation_update","output":"Saved"`: "",
-		`"kind":"toolResult","output":` + delegation:  "",
+		`"output":"ok"`:                 "",
+		`"output":"<codex_delegation>"`: "",
+		`"name":"create_thread","call_id":"c","output":"Made"`: "",
+		`"name":"fetch","output":` + heartbeat:                 "",
+		`"name":"automation_update","output":"Saved"`:          "",
+		`"kind":"toolResult","output":` + delegation:           "",
 	} {
 		got, ok := Delivered(rawjson.Value("{" + fields + "}").Object())
 		if outline(got) != want || ok != (want != "") {

@@ -103,7 +103,7 @@ func (o *outcome) addText(text string) {
 		}
 	}
 	statusLines, output, found := strings.Cut(text, "\nOutput:")
-	if !found || !hasAnyPrefix(statusLines, "Exit code: ", "Chunk ID: ", "Wall time", "Command: ", "Process ", "Script ") {
+	if !found || !areStatusLines(statusLines) {
 		if !o.hasStatusLines { // a poll that was refused or cut short tells nothing of the command
 			o.verdict = verdictOf(text)
 			o.output = append(o.output, text...)
@@ -131,6 +131,16 @@ func (o *outcome) addText(text string) {
 	o.output = append(o.output, strings.TrimPrefix(output, "\n")...)
 }
 
+// areStatusLines recognises the lines by the first of them, or else by the time, in case a
+// newer Codex puts others first.
+func areStatusLines(lines string) bool {
+	const maxLines = 10
+	if hasAnyPrefix(lines, "Exit code: ", "Chunk ID: ", "Wall time", "Command: ", "Process ", "Script ") {
+		return true
+	}
+	return strings.Count(lines, "\n") < maxLines && strings.Contains(lines, "\nWall time: ")
+}
+
 func (o *outcome) addSeconds(number string) {
 	const longest = 1e9 // seconds; more is no measurement
 	if seconds, err := strconv.ParseFloat(number, 64); err == nil && seconds >= 0 && seconds < longest {
@@ -143,7 +153,9 @@ func (o *outcome) addSeconds(number string) {
 func verdictOf(text string) string {
 	failure := hasAnyPrefix(text, "exec_command failed", "write_stdin failed", "execution error",
 		"failed to parse function arguments", "failed in sandbox", "apply_patch verification failed",
-		"unsupported call", "tool call error", "err: ")
+		"unsupported call", "tool call error", "err: ",
+		"approval policy is ", "`justification` requires ", "TTY execution is disabled", "This action was rejected",
+		"Command blocked by PreToolUse hook", "Tool call blocked by PreToolUse hook", "MCP tool call blocked")
 	switch {
 	case hasAnyPrefix(text, "patch rejected", "exec command rejected", "rejected by user"),
 		failure && strings.Contains(text, "rejected by user"):
