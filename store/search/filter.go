@@ -11,7 +11,7 @@ import (
 // of one or two ASCII bytes has a bit of its own, since those are too common to share
 // bits. Longer ones are hashed into the remaining bits. A term of three or four bytes has
 // few n-grams, so n-grams of those lengths set several bits each. A phrase of everyday
-// words has only common short n-grams, so long ones with a space in the middle are added
+// words has only common n-grams within its words, so some that span its spaces are added
 // too. Natural text of about twice the filter's size fills it.
 const (
 	filterBytes = 4 << 10
@@ -21,7 +21,7 @@ const (
 	asciiCount = 95 - 26
 	exactBits  = asciiCount + asciiCount*asciiCount
 	// fullBits is how many bits are set in a filter that takes no more text.
-	fullBits = filterBits * 2 / 5
+	fullBits = filterBits * 45 / 100
 	// longestNgram is in bytes.
 	longestNgram = 12
 	// maxProbeBytes is how much of a term is looked up. More would rule out little more.
@@ -61,15 +61,38 @@ func (f *filter) add(s string) {
 		if wordLength >= 4 {
 			f.setHashed(last&(1<<32-1), 2)
 		}
-		if wordLength >= 5 || isSpaceAt(s, i-2, 2) {
+		if wordLength >= 5 {
 			f.setHashed(last&(1<<40-1), 1)
 		}
-		if isSpaceAt(s, i-3, 4) { // 8 bytes around a space
-			f.setHashed(last, 1)
+		if wordLength < longestNgram/2 { // or the last space is too far back for any of them
+			f.addAroundSpaces(s, i, last)
 		}
-		if isSpaceAt(s, i-5, 6) { // longestNgram bytes around a space
-			f.setHashed(hashString(last, s[i+1-longestNgram:i-7]), 1)
+	}
+}
+
+// addAroundSpaces sets the bits of the n-grams that end at s[i] and span a space. last has
+// their final eight bytes. In the comments, x is any byte.
+func (f *filter) addAroundSpaces(s string, i int, last uint64) {
+	set := func(length, count int) { f.setHashed(last&(1<<(8*length)-1), count) }
+	if isSpaceAt(s, i-1, 1) { // "x x"
+		set(3, 2)
+		for length := 5; length <= 8; length++ { // "x x x" to "x xxxx x", which holds a short word whole
+			if isSpaceAt(s, i+2-length, 1) {
+				set(length, 2)
+			}
 		}
+	}
+	if isSpaceAt(s, i-1, 2) || isSpaceAt(s, i-2, 1) { // "xx x" or "x xx"
+		set(4, 1)
+	}
+	if isSpaceAt(s, i-2, 2) { // "xx xx"
+		set(5, 2)
+	}
+	if isSpaceAt(s, i-3, 4) { // "xxxx xxx"
+		set(8, 1)
+	}
+	if isSpaceAt(s, i-5, 6) { // "xxxxxx xxxxx"
+		f.setHashed(hashString(last, s[i+1-longestNgram:i-7]), 1)
 	}
 }
 

@@ -72,6 +72,19 @@ func TestIndexRulesOutWhatIsAbsent(t *testing.T) {
 	}
 }
 
+func TestFilterRulesOutPhrasesOfWordsThatItHas(t *testing.T) {
+	var whole filter
+	whole.add("so how did i do it, and why am i sure? this note has a box: do not think, quit the app")
+	for _, phrase := range []string{"i am", "x q", "how do i", "is not the a"} {
+		var part filter
+		part.add(phrase)
+		// A full filter has nearly half of any bits, so a single one would rule out little.
+		if missing := whole.countWith(&part) - whole.count(); missing < 2 {
+			t.Errorf("only %d bits rule out %q", missing, phrase)
+		}
+	}
+}
+
 func TestIndexIsPrivateAndHasNoText(t *testing.T) {
 	home := storetest.New(t)
 	cache := filepath.Join(t.TempDir(), "cache")
