@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -29,11 +30,18 @@ type candidate struct {
 // candidates returns them in the order in which to read them: the most promising first,
 // but those that must be read in full last, since the others may make that needless.
 func candidates(entries []*entry, terms []string) []*candidate {
+	// A transcript leaves the thread's folder out of a changed path, or a word of the folder
+	// would match every change. It stays in for a term that may be a pasted path, and for a
+	// phrase, which the index has seen only with whole paths.
+	mayBeWholePath := strings.ContainsAny(strings.Join(terms, ""), `/\ `)
 	var indexed, others []*candidate
 	for _, e := range entries {
 		m := matcher{terms: terms}
 		if e.labelled != nil {
 			m = *e.labelled
+		}
+		if !mayBeWholePath {
+			m.folder = e.thread.Cwd
 		}
 		if e.runs == nil {
 			others = append(others, &candidate{e, m, min(m.rank(), together)})
@@ -149,7 +157,7 @@ func (s *Searcher) matchBlocks(ctx context.Context, e *entry, m *matcher) error 
 		if err != nil {
 			return err
 		}
-		return s.readItems(ctx, files, contents, func(_ int, _ rollout.Item, p passage) bool {
+		return s.readItems(ctx, files, contents, m.folder, func(_ int, _ rollout.Item, p passage) bool {
 			m.add(p)
 			return !isDone()
 		})
@@ -205,21 +213,22 @@ func (s *Searcher) matchAll(ctx context.Context, file string, m *matcher) error 
 	if err != nil {
 		return err
 	}
-	return s.readItems(ctx, files, contents, func(_ int, _ rollout.Item, p passage) bool {
+	return s.readItems(ctx, files, contents, m.folder, func(_ int, _ rollout.Item, p passage) bool {
 		m.add(p)
 		return !m.isFull()
 	})
 }
 
 // readItems visits the items that contents lists for each file, until visit returns false.
-func (s *Searcher) readItems(ctx context.Context, files []string, contents [][]rollout.Item, visit func(file int, item rollout.Item, p passage) bool) error {
+// folder is that of [passageOf].
+func (s *Searcher) readItems(ctx context.Context, files []string, contents [][]rollout.Item, folder string, visit func(file int, item rollout.Item, p passage) bool) error {
 	goOn := true
 	for file, items := range contents {
 		if len(items) == 0 {
 			continue
 		}
 		err := rollout.ReadEach(ctx, s.home.Path(files[file]), items, func(item rollout.Item, content jsontext.Value) bool {
-			goOn = visit(file, item, passageOf(content))
+			goOn = visit(file, item, passageOf(content, folder))
 			return goOn
 		})
 		if err != nil || !goOn {

@@ -49,6 +49,8 @@ type Match struct {
 // A matcher gathers what one thread has of the terms.
 type matcher struct {
 	terms []string
+	// folder is left out of changed paths, unless it is "".
+	folder string
 	// labels are the thread's title and the like that have a term.
 	labels []passage
 	// found has the terms that were seen anywhere, and quoted those seen in matches.

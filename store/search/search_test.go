@@ -44,7 +44,7 @@ func TestWhatIsSearchedOfAnItem(t *testing.T) {
 		`"plan","text":"First"`:                      "First",
 		`"hookPrompt","fragments":[{"text":"Obey"}]`: "",
 	} {
-		if got := passageOf(jsontext.Value(`{"type":` + item + `}`)).text; got != want {
+		if got := passageOf(jsontext.Value(`{"type":`+item+`}`), "").text; got != want {
 			t.Errorf("%s gives %q, want %q", item, got, want)
 		}
 	}
@@ -153,6 +153,19 @@ func TestOrderLimitAndFolder(t *testing.T) {
 	}
 }
 
+func TestChangedPathIsSearchedAsItIsShown(t *testing.T) {
+	home, s := newSearcher(t)
+	thread := home.Add(storetest.Thread{Legacy: true, Cwd: "/src/shop", Turns: []storetest.Turn{{Prompt: "Go on", Unfinished: true}}})
+	appendTo(t, thread.Path, event(`"type":"patch_apply_end","call_id":"c","stdout":"","stderr":"","success":true,"status":"completed",`+
+		`"changes":{"/src/shop/api/tax.go":{"type":"add","content":"x"}}`))
+	wantFound(t, s, "shop")
+	for term, want := range map[string]string{"tax": "fileChange: api/[tax].go", "/src/shop/api/tax.go": "fileChange: [/src/shop/api/tax.go]"} {
+		if results := find(t, s, term).Results; len(results) != 1 || marked(results[0].Matches[0]) != want {
+			t.Errorf("%s finds %+v, want %s", term, results, want)
+		}
+	}
+}
+
 func TestExcerpts(t *testing.T) {
 	filler := strings.Repeat("İİ lorem ", 30) // which is shorter once folded
 	for _, legacy := range []bool{false, true} {
@@ -232,10 +245,10 @@ func TestRecordedHomes(t *testing.T) {
 					if entry.Item != nil {
 						content, err := h.ReadItem(t.Context(), *entry.Item)
 						check(t, err)
-						want = append(want, passageOf(content))
+						want = append(want, passageOf(content, ""))
 					} else if entry.Turn.Error != nil {
 						failure := rawjson.Typed("error").Text("id", entry.Turn.ID+":end").Raw("error", rawjson.Value(entry.Turn.Error))
-						want = append(want, passageOf(jsontext.Value(failure.Value())))
+						want = append(want, passageOf(jsontext.Value(failure.Value()), ""))
 					}
 				}
 				return nil

@@ -5,6 +5,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"codex-node/store/paths"
 	"codex-node/store/rawjson"
 	"codex-node/store/words"
 )
@@ -19,7 +20,8 @@ type passage struct {
 // passageOf picks out what a search looks at: what was said, run and changed, and what
 // went wrong. The rest, such as reasoning, diffs and the output of commands that worked,
 // is many times larger, and mostly files that every thread of a project has read.
-func passageOf(content jsontext.Value) passage {
+// Changed paths below folder, which may be "", are relative to it.
+func passageOf(content jsontext.Value, folder string) passage {
 	item := rawjson.Value(content).Object()
 	p := passage{id: item.Get("id").Text(), kind: item.Get("type").Text()}
 	var t texts
@@ -52,7 +54,10 @@ func passageOf(content jsontext.Value) passage {
 			t.add(upToLastFailure(item.Get("output").Text()))
 		}
 	case "fileChange":
-		t.addFields(item.Get("changes"), "path", "kind", "move_path")
+		for change := range item.Get("changes").Elements() {
+			t.add(paths.Relative(folder, change.Get("path").Text()))
+			t.add(paths.Relative(folder, change.Get("kind").Get("move_path").Text()))
+		}
 	case "error":
 		t.addValue(item.Get("message"))
 	}

@@ -107,7 +107,7 @@ func (u *updater) indexThread(ctx context.Context, e *entry) error {
 	next.from, contents = u.index.skipIndexed(seed, contents)
 
 	b := newRunBuilder(next)
-	err = u.readItems(ctx, files, contents, func(file int, item rollout.Item, p passage) bool {
+	err = u.readItems(ctx, files, contents, "", func(file int, item rollout.Item, p passage) bool {
 		b.add(file, item, p.text)
 		if b.isFull() {
 			u.writer.add(b.finish(false))

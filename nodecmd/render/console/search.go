@@ -24,6 +24,7 @@ var matchLabels = map[string]string{
 	"exitedReviewMode":  "review",
 	"plan":              "plan",
 	"goal":              "goal",
+	search.TitleMatch:   "title",
 	search.BranchMatch:  "branch",
 }
 
@@ -53,44 +54,53 @@ func (c *Console) PrintResults(results []catalog.SearchResult, terms []string, n
 			c.Print("\n")
 		}
 		title := cmp.Or(SafeLine(r.Title), untitled)
-		c.Print(c.marked(title, search.Marks(title, terms), Bold, c.columns), "\n")
+		heading := c.marked(title, search.Marks(title, terms), Bold)
+		isTitleWhole := ansi.StringWidth(heading) <= c.columns
+		c.Print(Clip(heading, c.columns), "\n")
 
 		age := RelativeTime(time.Unix(r.UpdatedAt, 0), now)
 		c.Print(c.Styled(Cyan, id), columnGap, c.Styled(Faint, age))
-		if left := c.columns - len(id) - len(age) - 2*len(columnGap); left >= minFolderColumns {
+		if left := c.columns - len(id) - len(age) - 2*len(columnGap); left >= minFolderColumns && r.Cwd != "" {
 			c.Print(columnGap, c.Styled(Faint, clipPath(SafeLine(WithTilde(r.Cwd)), left)))
 		}
 		c.Print("\n")
 
 		for _, match := range r.Matches {
-			if match.Type == search.TitleMatch || match.Excerpt == title {
+			repeatsTitle := match.Type == search.TitleMatch || match.Excerpt == title
+			if repeatsTitle && isTitleWhole {
 				continue
 			}
 			label := Pad(cmp.Or(matchLabels[match.Type], "error"), labelColumns) // of any other item, only the error is searched
 			left := max(c.columns-labelColumns-2*len(columnGap), minTextColumns)
-			c.Print(columnGap, c.Styled(Faint, label), columnGap, c.marked(match.Excerpt, match.Marks, Plain, left), "\n")
+			c.Print(columnGap, c.Styled(Faint, label), columnGap, c.excerpt(match, left), "\n")
 		}
 	}
 }
 
-// marked returns a line with its marks in colour, or else between brackets. It shortens
-// the line to the given columns, first at its start if the first mark would not show.
-func (c *Console) marked(line string, marks []search.Range, style Style, columns int) string {
+// excerpt shortens a match to the given columns, first at its start if the first mark
+// would not show.
+func (c *Console) excerpt(match search.Match, columns int) string {
+	line := c.marked(match.Excerpt, match.Marks, Plain)
+	if len(match.Marks) == 0 || ansi.StringWidth(line) <= columns {
+		return Clip(line, columns)
+	}
+	first, start := match.Marks[0], 0
+	for start < first.Start && ansi.StringWidth(match.Excerpt[start:first.End]) > columns*2/3 {
+		_, size := utf8.DecodeRuneInString(match.Excerpt[start:])
+		start += size
+	}
+	if start == 0 {
+		return Clip(line, columns)
+	}
+	start += strings.IndexByte(match.Excerpt[start:first.Start], ' ') + 1 // to the next word, if there is one
+	// Up to its first mark, the line is the same as the excerpt.
+	return Clip(ellipsis+line[start:], columns)
+}
+
+// marked returns a line with its marks in colour, or else between brackets.
+func (c *Console) marked(line string, marks []search.Range, style Style) string {
 	var out strings.Builder
 	done := 0
-	if len(marks) > 0 && ansi.StringWidth(line) > columns {
-		first := marks[0]
-		for done < first.Start && ansi.StringWidth(line[done:first.End]) > columns*2/3 {
-			_, size := utf8.DecodeRuneInString(line[done:])
-			done += size
-		}
-		if done > 0 {
-			if space := strings.IndexByte(line[done:first.Start], ' '); space >= 0 {
-				done += space + 1
-			}
-			out.WriteString(c.Styled(style, ellipsis))
-		}
-	}
 	for _, mark := range marks {
 		out.WriteString(c.Styled(style, line[done:mark.Start]))
 		if term := line[mark.Start:mark.End]; c.colour {
@@ -101,5 +111,5 @@ func (c *Console) marked(line string, marks []search.Range, style Style, columns
 		done = mark.End
 	}
 	out.WriteString(c.Styled(style, line[done:]))
-	return Clip(out.String(), columns)
+	return out.String()
 }

@@ -48,3 +48,19 @@ func TestResultsFitTheWindowAndShowTheMatch(t *testing.T) {
 		t.Errorf("a pipe gets %q", piped)
 	}
 }
+
+func TestLongTitleKeepsItsStart(t *testing.T) {
+	const title = "Find out why the nightly job no longer does the billing"
+	now, terms := time.Unix(1_800_000_000, 0), []string{"billing"}
+	results := []catalog.SearchResult{{
+		ThreadID: "01a2d659-1ba8-75f1-9efb-ab6d396c938e", Title: title, UpdatedAt: now.Unix() - 7200,
+		Matches: []search.Match{{Type: search.TitleMatch, Excerpt: title, Marks: search.Marks(title, terms)}},
+	}}
+	want := `Find out why the nightly job no longer …
+01a2d659-1ba8  2h ago
+  title   …does the [billing]
+`
+	if diff := cmp.Diff(want, printed(40, false, func(c *Console) { c.PrintResults(results, terms, now) })); diff != "" {
+		t.Error(diff)
+	}
+}
