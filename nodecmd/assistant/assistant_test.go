@@ -121,6 +121,8 @@ func TestExpectedFailuresAreResultsInPlainWords(t *testing.T) {
 		{"threads", `{"limit":"5"}`, "limit must be an integer"},
 		{"threads", `{"cursor":"-1"}`, "cursor is not"},
 		{"threads", `{"cwd":"web"}`, "whole path"},
+		{"threads", `{"cwd":"src/web"}`, "whole path"},
+		{"search", `{"query":"queue","cwd":"./web"}`, "whole path"},
 		{"threads", `{"archived":true}`, `unknown parameter "archived"`},
 		{"threads", `[]`, "arguments must be an object"},
 		{"read", `{}`, "threadId is required"},

@@ -1,8 +1,8 @@
 package assistant
 
 import (
+	"regexp"
 	"strconv"
-	"strings"
 
 	"codex-node/nodecmd/request"
 	"codex-node/store/paths"
@@ -15,6 +15,9 @@ const (
 	// maxSkipped bounds the work that a cursor can ask for.
 	maxSkipped = 1000
 )
+
+// wholePath matches the start of an absolute path of any system, since a home may have been copied from another.
+var wholePath = regexp.MustCompile(`^([A-Za-z]:)?[/\\]`)
 
 // listArguments are those that the threads and search tools share.
 type listArguments struct {
@@ -49,8 +52,8 @@ func readListArguments(p *request.Params) (list listArguments, err error) {
 	if err != nil {
 		return list, request.Invalid("cwd starts with ~, but this node has no home folder; give an absolute path")
 	}
-	if list.cwd != "" && !strings.ContainsAny(list.cwd, `/\`) {
-		return list, request.Invalid("cwd must be a folder's whole path, not its name; the threads tool shows the paths")
+	if list.cwd != "" && !wholePath.MatchString(list.cwd) {
+		return list, request.Invalid("cwd must be a folder's whole path; the threads tool shows the paths")
 	}
 	return list, nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -32,7 +33,7 @@ func (c *Chat) Send(ctx context.Context, params []byte) (jsontext.Value, error) 
 	if err := p.StrictErr(); err != nil {
 		return nil, err
 	}
-	thread, err := c.catalog.Thread(ctx, id)
+	thread, err := c.catalog.Thread(ctx, strings.ToLower(id))
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func (c *Chat) Interrupt(ctx context.Context, params []byte) (jsontext.Value, er
 	if err := p.StrictErr(); err != nil {
 		return nil, err
 	}
-	thread, err := c.catalog.Thread(ctx, id)
+	thread, err := c.catalog.Thread(ctx, strings.ToLower(id))
 	if err != nil {
 		return nil, err
 	}

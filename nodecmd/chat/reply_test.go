@@ -134,7 +134,7 @@ func TestSendAndInterrupt(t *testing.T) {
 			t.Errorf("got %s, %v; want %s", got, err, action)
 		}
 	}
-	got, err := d.Interrupt(t.Context(), []byte(thread+"}"))
+	got, err := d.Interrupt(t.Context(), fmt.Appendf(nil, `{"threadId":" %s"}`, strings.ToUpper(d.id)))
 	if string(got) != `{"ok":true,`+thread[1:]+`,"turnId":"turn-1","action":"interrupted"}` {
 		t.Errorf("got %s, %v", got, err)
 	}
