@@ -4,24 +4,19 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
-
-	"github.com/fsnotify/fsnotify"
 )
 
-const (
-	// batchSpan is how long file events are gathered, and batchInterval the pause before the next are.
-	batchSpan     = 2 * time.Millisecond
-	batchInterval = 70 * time.Millisecond
-)
+// batchInterval is the pause after one batch of file events before the next is taken.
+const batchInterval = 70 * time.Millisecond
 
-// watcher shares one fsnotify watcher among those who wait, since Linux allows a user
+// watcher shares one queue of file events among those who wait, since Linux allows a user
 // few of them. It has none while nobody waits. Events are only a hint: one can be
 // lost, and a path that cannot be watched gives none. The zero watcher is ready to use.
 type watcher struct {
 	// changing is held while paths are added or removed. It is not mu, because on
 	// Windows those calls wait for the goroutine that is delivering an event.
 	changing sync.Mutex
-	notify   *fsnotify.Watcher
+	events   *fileEvents
 	reader   sync.WaitGroup
 
 	mu        sync.Mutex
@@ -41,16 +36,16 @@ func (w *watcher) watch(path string, changed listener) (stop func()) {
 	l := &changed
 	w.changing.Lock()
 	defer w.changing.Unlock()
-	if w.notify == nil {
-		notify, err := fsnotify.NewWatcher()
+	if w.events == nil {
+		events, err := openFileEvents()
 		if err != nil {
 			return func() {}
 		}
-		w.notify = notify
-		w.reader.Go(func() { w.deliver(notify) })
+		w.events = events
+		w.reader.Go(func() { w.deliver(events) })
 	}
 	w.addListener(path, l)
-	_ = w.notify.Add(path)
+	w.events.add(path)
 	return func() { w.unwatch(path, l) }
 }
 
@@ -60,11 +55,12 @@ func (w *watcher) unwatch(path string, l *listener) {
 	onPath, paths := w.removeListener(path, l)
 	switch {
 	case paths == 0:
-		_ = w.notify.Close() // nothing was written through it
+		w.events.stop()
 		w.reader.Wait()
-		w.notify = nil
+		w.events.close()
+		w.events = nil
 	case onPath == 0:
-		_ = w.notify.Remove(path) // fails if the path is gone, and its watch with it
+		w.events.remove(path)
 	}
 }
 
@@ -91,37 +87,17 @@ func (w *watcher) removeListener(path string, l *listener) (onPath, paths int) {
 	return len(w.listeners[path]), len(w.listeners)
 }
 
-// deliver passes events on until notify is closed. It takes them in batches and leaves
+// deliver passes events on until the queue is stopped. It takes them in batches and leaves
 // the next in the system's queue meanwhile, since waking for each write of a running turn
 // would cost more than all that is done about it. After a quiet time there is no delay.
-func (w *watcher) deliver(notify *fsnotify.Watcher) {
+func (w *watcher) deliver(events *fileEvents) {
 	for {
-		paths, open := nextBatch(notify)
+		paths, open := events.next()
 		if !open {
 			return
 		}
 		w.tell(paths)
 		time.Sleep(batchInterval)
-	}
-}
-
-func nextBatch(notify *fsnotify.Watcher) (paths map[string]bool, open bool) {
-	paths = map[string]bool{}
-	var complete <-chan time.Time
-	for {
-		select {
-		case event, open := <-notify.Events:
-			if !open {
-				return nil, false
-			}
-			paths[event.Name] = true
-			if complete == nil {
-				complete = time.After(batchSpan)
-			}
-		case <-notify.Errors: // events were lost, which the waiters' slow check makes up for
-		case <-complete:
-			return paths, true
-		}
 	}
 }
 
