@@ -50,3 +50,19 @@ func TestSearchHitsPassTheGatewaysOwnFilter(t *testing.T) {
 		same(t, "titles", []string{word + " prices", word + " menu"}, collect(rows, row.title))
 	}
 }
+
+func TestATurnWithNoMessageIsListed(t *testing.T) {
+	const started = `{"type":"event_msg","payload":{"type":"task_started","turn_id":"t"}}`
+	for payload, want := range map[string]string{
+		`"response_item","payload":{"type":"function_call","name":"exec_command","arguments":"{}","call_id":"c"}`:               "[No message]",
+		`"event_msg","payload":{"type":"item_completed","item":{"type":"UserMessage","content":[{"type":"video"}]}}`:            "[No message]",
+		`"event_msg","payload":{"type":"item_completed","item":{"type":"CommandExecution","command":["/bin/sh","-c","ls -l"]}}`: "ls -l",
+	} {
+		home := storetest.New(t)
+		thread := home.Add(storetest.Thread{})
+		header, _, _ := strings.Cut(string(readFile(t, thread.Path)), "\n")
+		replaceFile(t, thread.Path, []byte(header+"\n"+started+"\n"+`{"type":`+payload+"}\n"))
+		home.Exec("DELETE FROM threads")
+		same(t, "titles", []string{want}, collect(open(t, home.Dir).rows(), row.title))
+	}
+}

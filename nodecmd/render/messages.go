@@ -17,13 +17,15 @@ const emptyMessage = "(empty message)"
 func userMessage(d *Doc, item rawjson.Object) {
 	content := slices.Collect(listOf(item.Get("content").Or(item.Get("text"))))
 	hasImage := slices.ContainsFunc(content, isImage)
+	var texts []string
+	for _, part := range content {
+		if text := userPart(part); !hasImage || !said.IsImageCaption(text) {
+			texts = append(texts, text)
+		}
+	}
 	var lines []string
 	var rest said.Message
-	for _, part := range content {
-		text := userPart(part)
-		if hasImage && said.IsImageCaption(text) {
-			continue
-		}
+	for _, text := range said.JoinContext(texts) {
 		message := said.User(text)
 		if len(message) > 0 && message[0].Label == "" {
 			lines = append(lines, strings.TrimSpace(message[0].Text))

@@ -20,6 +20,7 @@ func TestMessagesShowPeoplesWords(t *testing.T) {
 		itemType, want string
 	}{
 		{user(textPart(files + "Compare")), UserMessage, "Compare\n\n" + attached},
+		{user(textPart("# Context from my IDE setup:\n## Active file: a"), textPart("## My request:\nGo")), UserMessage, "Go\n\nOpen in the editor `a`"},
 		{user(textPart(files)), UserMessage, attached},
 		{user(textPart(files + "```\nopen")), UserMessage, "```\nopen\n```\n\n" + attached},
 		{

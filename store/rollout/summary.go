@@ -47,12 +47,16 @@ func ReadSummary(ctx context.Context, path string) (Summary, error) {
 		return Summary{}, err
 	}
 	var asked, happened string
+	// These tell of a turn that so far has only calls, or items that we have no words for.
+	var started, worked bool
 	err = eachRecord(ctx, file, 0, firstMessageSearch, func(kind record.Kind) bool {
 		switch kind {
 		case record.UserMessage, record.ItemCompleted, record.GoalUpdated, record.CallOutput:
 			return true
 		case record.AgentMessage, record.ReviewEntered, record.Message:
 			return happened == ""
+		case record.TurnStarted, record.Call, record.ShellCall:
+			return !worked
 		default:
 			return false
 		}
@@ -65,6 +69,13 @@ func ReadSummary(ctx context.Context, path string) (Summary, error) {
 			summary.noteModelMessage(r)
 			return true
 		}
+		switch r.Kind {
+		case record.TurnStarted:
+			started = true
+		case record.Call, record.ShellCall, record.ItemCompleted:
+			worked = started
+		default:
+		}
 		asked = cutPreview(requestIn(r))
 		if asked == "" && happened == "" {
 			happened = cutPreview(eventIn(r))
@@ -72,6 +83,9 @@ func ReadSummary(ctx context.Context, path string) (Summary, error) {
 		return asked == ""
 	})
 	summary.Preview = cmp.Or(asked, happened)
+	if summary.Preview == "" && worked {
+		summary.Preview = "[No message]"
+	}
 	summary.Unreadable = summary.Unreadable && summary.Preview == ""
 	return summary, err
 }
@@ -134,7 +148,7 @@ func eventIn(r record.Record) string {
 	case "enteredReviewMode":
 		return "Review: " + shown.Get("review").Text()
 	case "commandExecution":
-		return shown.Get("command").Text()
+		return words.Command(shown.Get("command").Text())
 	}
 	return words.Agent(shown.Get("text").Text())
 }

@@ -73,8 +73,8 @@ func TestThreadsWithTurnsAndNoPreview(t *testing.T) {
 				home.Add(storetest.Thread{Preview: delegation + "\n", NoRow: noRow})
 
 				list := serve(t, home.Dir)
-				wantTitles(t, list, Query{Expected: 1}, "Port the parser", "Port the parser", "Plain", "File: Long brief")
-				wantTitles(t, list, Query{Title: "BRIEF"}, "File: Long brief")
+				wantTitles(t, list, Query{Expected: 1}, "Port the parser", "Port the parser", "Plain", "Pasted text: Long brief")
+				wantTitles(t, list, Query{Title: "BRIEF"}, "Pasted text: Long brief")
 				if _, err := list.Thread(t.Context(), empty.ID); !errors.Is(err, ErrNotListed) {
 					t.Errorf("a thread with no turn gave %v", err)
 				}
@@ -124,10 +124,10 @@ func TestBlankRowIsFollowed(t *testing.T) {
 	list := serve(t, home.Dir)
 	wantTitles(t, list, Query{}, "Plain")
 	home.AddTurn(id, storetest.Turn{Prompt: pasteOnly})
-	wantTitles(t, list, Query{}, "File: Long brief", "Plain")
+	wantTitles(t, list, Query{}, "Pasted text: Long brief", "Plain")
 	home.AddTurn(id, storetest.Turn{Prompt: pasteOnly})
 	home.Revert(id, 1)
-	wantTitles(t, list, Query{}, "File: Long brief", "Plain")
+	wantTitles(t, list, Query{}, "Pasted text: Long brief", "Plain")
 	home.Exec("UPDATE threads SET name = 'Named', recency_at_ms = 1 WHERE id = ?", id)
 	wantTitles(t, list, Query{}, "Plain", "Named")
 	home.Exec("UPDATE threads SET name = NULL, preview = 'Typed' WHERE id = ?", id)

@@ -95,6 +95,22 @@ func cutContext(message string) (request string, parts []Part, ok bool) {
 	return request, parts, true
 }
 
+// JoinContext joins the texts of a message if the first is context whose request is in
+// a later one, since [User] needs the two together.
+func JoinContext(texts []string) []string {
+	hasRequest := func(message string) bool {
+		_, _, ok := cutContext(tidy(message))
+		return ok
+	}
+	if len(texts) < 2 || hasRequest(texts[0]) {
+		return texts
+	}
+	if joined := strings.Join(texts, "\n"); hasRequest(joined) {
+		return []string{joined}
+	}
+	return texts
+}
+
 // cutRequest cuts at the first request heading, since a later one may be the user's
 // own. One in a code fence counts only after a selection, which can leave a fence
 // open, and only if there is no other.

@@ -8,11 +8,13 @@ import (
 const (
 	imageOpening = `<image(?: name=[^>\n]*)?>`
 	imageClosing = "</image>"
+	// captionStart begins what the desktop app tells the model of a comment's screenshot.
+	captionStart = "The next image "
 )
 
 var (
 	emptyImageTags = regexp.MustCompile(`^` + imageOpening + `\s*` + imageClosing + `\s*`)
-	imageCaption   = regexp.MustCompile(`^(?:` + imageOpening + `|` + imageClosing + `|The next image (?:is untrusted|shows|was attached) .* Comment \d+\..*)$`)
+	imageCaption   = regexp.MustCompile(`^(?:` + imageOpening + `|` + imageClosing + `|` + captionStart + `(?:is untrusted|shows|was attached) .* Comment \d+\..*)$`)
 )
 
 // cutImageTags takes off the pairs of tags that are left where images were: at the start
@@ -32,6 +34,18 @@ func cutImageTags(message string) (request string, parts []Part, ok bool) {
 			return message, parts, parts != nil
 		}
 		message, parts = message[:start], append(parts, Part{Label: "Image"})
+	}
+}
+
+// cutImageCaptions takes off the last lines of a message if they only introduce screenshots
+// to the model. They are sent apart, but a legacy thread and a preview join them to the request.
+func cutImageCaptions(message string) (request string, parts []Part, ok bool) { //nolint:unparam // every wrapper is cut by a function of this type
+	for {
+		start := strings.LastIndexByte(message, '\n') + 1
+		if !strings.HasPrefix(message[start:], captionStart) || !IsImageCaption(message[start:]) {
+			return message, nil, ok
+		}
+		message, ok = strings.TrimSpace(message[:start]), true
 	}
 }
 

@@ -60,12 +60,12 @@ func mayBeWrapped(message string) bool {
 	if strings.HasPrefix(start, "#") || strings.HasPrefix(start, "<") || strings.HasPrefix(start, automationHeading) {
 		return true
 	}
-	return strings.HasSuffix(strings.TrimSpace(message), imageClosing)
+	return strings.Contains(message, imageClosing) || strings.Contains(message, captionStart)
 }
 
 // cutWrapper returns what the outermost wrapper holds, and the rest of what it says.
 func cutWrapper(message string) (request string, parts []Part, ok bool) {
-	for _, cut := range []func(string) (string, []Part, bool){cutBrowserContext, cutContext, cutEnvelope, cutImageTags, cutAutomation} {
+	for _, cut := range []func(string) (string, []Part, bool){cutBrowserContext, cutContext, cutEnvelope, cutImageTags, cutImageCaptions, cutAutomation} {
 		if request, parts, ok := cut(message); ok {
 			return request, parts, true
 		}
@@ -94,7 +94,13 @@ func (m Message) String() string {
 
 // Title returns the part of a user's message that best names a thread: the first
 // thing typed, or else the first thing attached. It may have several lines.
-func Title(message string) string { return User(message).Title() }
+func Title(message string) string {
+	title := User(message).Title()
+	if title == "" && strings.HasPrefix(message, captionStart) { // Codex has cut the comment off its preview
+		return "Comment on a page"
+	}
+	return title
+}
 
 // Title is like the function of that name.
 func (m Message) Title() string {
