@@ -116,4 +116,7 @@ func TestSearchFollowsCodex(t *testing.T) {
 		return nil
 	}))
 	wantTheWork(paginated, legacy)
+
+	check(t, server.Call("thread/delete", codex.Params{"threadId": legacy}, nil))
+	wantTheWork(paginated)
 }
