@@ -3,6 +3,7 @@ package chat
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"strings"
 	"time"
@@ -84,6 +85,15 @@ func (c *Chat) find(ctx context.Context, filter string, limit int) (list session
 		}
 	}
 	page, err := c.catalog.Search(ctx, search.Query{Terms: search.Split(filter), MatchPlace: true, Limit: limit, Budget: searchBudget})
+	if err != nil {
+		return list, err
+	}
+	return listOf(page)
+}
+
+// listOf says in words when a search ran out of time, since Gateway 2026.9.5 ignores
+// SearchTruncated and shows only the sessions or an error.
+func listOf(page catalog.SearchPage) (list sessionList, err error) {
 	for _, result := range page.Results {
 		s := newSession(result.ThreadID, result.Title, result.Cwd, time.Unix(result.UpdatedAt, 0))
 		if len(result.Matches) > 0 && result.Matches[0].ItemID != "" {
@@ -92,7 +102,16 @@ func (c *Chat) find(ctx context.Context, filter string, limit int) (list session
 		list.Sessions = append(list.Sessions, s)
 	}
 	list.SearchTruncated = page.Unsearched+page.Unreadable > 0
-	return list, err
+	if page.Unsearched == 0 {
+		return list, nil
+	}
+	if len(list.Sessions) == 0 {
+		message := fmt.Sprintf("nothing is found so far, but %d threads are yet to be searched; try again shortly", page.Unsearched)
+		return list, request.Unavailable(message, nil)
+	}
+	first := &list.Sessions[0]
+	first.LastMessage = fmt.Sprintf("%d threads are yet to be searched; try again shortly. %s", page.Unsearched, cmp.Or(first.LastMessage, first.title))
+	return list, nil
 }
 
 func (c *Chat) newest(ctx context.Context, idPrefix string, limit int) ([]session, error) {

@@ -162,3 +162,15 @@ func TestListByIDMakesNoIndex(t *testing.T) {
 		t.Errorf("the start of an id finds %v", got)
 	}
 }
+
+func TestSearchThatRanOutOfTimeSaysSo(t *testing.T) {
+	page := catalog.SearchPage{Unsearched: 7}
+	_, err := listOf(page)
+	wantError(t, err, request.CodeUnavailable, "7 threads are yet to be searched")
+
+	page.Results = []catalog.SearchResult{{ThreadID: "a", Title: "Billing"}}
+	list, err := listOf(page)
+	if err != nil || !list.SearchTruncated || list.Sessions[0].LastMessage != "7 threads are yet to be searched; try again shortly. Billing" {
+		t.Errorf("got %+v, %v", list, err)
+	}
+}
