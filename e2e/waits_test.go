@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -245,6 +246,31 @@ func TestEveryKindOfWaitInTheDaemon(t *testing.T) {
 		t.Errorf("failed with %q", event.Text)
 	}
 	d.waitMark(thread, "✗ ")
+}
+
+// Newer models call their tools from scripts. One that runs long has had its answer, and asks later.
+func TestAnApprovalInAScriptThatWasLeftRunning(t *testing.T) {
+	t.Parallel()
+	d := localDesk(t, codex.Options{Daemon: true, Asks: true})
+	d.home.Model.Script("Deploy", codex.RunScript(`// @exec: {"yield_time_ms": 100}
+await new Promise(done => setTimeout(done, 1000));
+await tools.exec_command({cmd: "touch deployed", sandbox_permissions: "require_escalated", justification: "May I?"});`),
+		codex.Hold(), codex.AwaitScript(), codex.Answer("Deployed."))
+	server := must(d.home.AppServer(d.ctx))(t)
+	thread := must(server.StartThread(codex.Params{"cwd": d.home.Project, "model": codex.ScriptingModelName}))(t)
+	check(t, errors.Join(server.Turn(thread, "first"), server.Close()))
+	window := d.codexAtDesk()
+	check(t, window.Submit(d.ctx, "/resume "+thread))
+	d.see(window, codex.Reply("first"))
+	check(t, window.Submit(d.ctx, "Deploy"))
+	d.see(window, commandWait.onScreen)
+
+	events := d.watch()
+	if event := events.next(activity.Waiting); event.Text != "touch deployed" {
+		t.Errorf("got %+v", event)
+	}
+	check(t, errors.Join(d.home.Model.Release(d.ctx), window.Accept()))
+	events.next(activity.Resumed, activity.Finished)
 }
 
 func TestWithoutTheDaemonOnlyAQuestionIsKnown(t *testing.T) {

@@ -162,11 +162,10 @@ func (t *Tracker) Waits(ctx context.Context) ([]Event, error) {
 }
 
 func (t *Tracker) waitEvent(ctx context.Context, wait *Wait) Event {
-	event := Event{Kind: Waiting, WaitingOn: wait.On, At: wait.Since, Text: t.Describe(ctx, wait), InSubAgent: wait.InSubAgent}
-	if len(wait.Calls) > 0 {
-		event.CallID = wait.Calls[len(wait.Calls)-1].ID // Codex records outputs in order, so this one stays open
+	return Event{
+		Kind: Waiting, WaitingOn: wait.On, At: wait.Since, Text: t.Describe(ctx, wait),
+		CallID: wait.callID, InSubAgent: wait.InSubAgent,
 	}
-	return event
 }
 
 func sortEvents(events []Event) {

@@ -12,6 +12,7 @@ import (
 	"codex-node/store/rawjson"
 	"codex-node/store/rollout"
 	"codex-node/store/text"
+	"codex-node/store/words"
 )
 
 const (
@@ -43,6 +44,8 @@ type Wait struct {
 	Requests []daemon.Request
 
 	threadID string // the one that asks
+	// callID names a call that stays open as long as the wait lasts, if there is any.
+	callID string
 	// inDaemon says that the daemon reported the wait, and requests is then set.
 	inDaemon bool
 	requests *requests
@@ -102,6 +105,11 @@ func newWait(listedID string, turn runningTurn, on Reason, since time.Time) *Wai
 	if at := slices.IndexFunc(wait.Calls, rollout.OpenCall.IsQuestion); at >= 0 && on == Question {
 		wait.Calls = wait.Calls[at : at+1]
 		wait.Since = wait.Calls[0].At
+	}
+	// Codex records outputs in order, so the last call is the last to end. Between two polls
+	// of a call in the background, that call is the only one.
+	if open := slices.Concat(turn.tail.Background, wait.Calls); len(open) > 0 {
+		wait.callID = open[len(open)-1].ID
 	}
 	if wait.Since.IsZero() {
 		wait.Since = turn.tail.WrittenAt
@@ -178,7 +186,7 @@ func (w *Wait) Text() string {
 		for _, query := range request.Questions {
 			parts = append(parts, query.Text)
 		}
-		parts = append(parts, cmp.Or(request.Command, request.Message, request.Reason))
+		parts = append(parts, cmp.Or(words.Command(request.Command), request.Message, request.Reason))
 	}
 	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
 	if len(parts) == 0 {

@@ -470,7 +470,7 @@ func TestWhatAScriptAsksComesFromTheDaemon(t *testing.T) {
 	appendRecord(t, thread.Path, `{"type":"custom_tool_call","call_id":"c","name":"exec","input":"await deploy()"}`)
 	d := daemontest.Start(t, home.Dir)
 	ask := func(command string) {
-		d.Request(thread.ID, daemontest.WaitingOnApproval, "item/commandExecution/requestApproval", fmt.Sprintf(`"itemId":"exec-1","command":%q`, command))
+		d.Request(thread.ID, daemontest.WaitingOnApproval, "item/commandExecution/requestApproval", fmt.Sprintf(`"itemId":"exec-1","command":%q`, "/bin/bash -lc '"+command+"'"))
 	}
 	ask("make one")
 	f := newFixture(t, home.Dir)
@@ -519,6 +519,34 @@ func TestAWaitIsToldOnceWhileACallBesideItEnds(t *testing.T) {
 	check(t, err)
 	if len(standing) != 1 || standing[0].CallID != first.CallID {
 		t.Errorf("%+v has become %+v", first, standing)
+	}
+	home.FinishTurn(thread.ID)
+	e.want(thread.ID, Resumed, Finished)
+}
+
+func TestAScriptThatWasLeftRunningWaitsOnce(t *testing.T) {
+	home := storetest.New(t)
+	thread, _ := addRunning(home, storetest.Thread{})
+	stillRunning := func(id string) {
+		appendRecord(t, thread.Path, `{"type":"custom_tool_call_output","call_id":%q,"output":%q}`, id, "Script running with cell ID 4\nOutput:\n")
+	}
+	appendRecord(t, thread.Path, `{"type":"custom_tool_call","call_id":"script","name":"exec","input":"await deploy()"}`)
+	stillRunning("script")
+	d := daemontest.Start(t, home.Dir)
+	d.Request(thread.ID, daemontest.WaitingOnApproval, "item/commandExecution/requestApproval", `"command":"make deploy"`)
+	f := newFixture(t, home.Dir)
+	f.useDaemon()
+	f.recheck = 10 * time.Millisecond
+	e := f.startWatch()
+	first := e.want(thread.ID, Waiting)
+
+	for _, poll := range []string{"poll-1", "poll-2"} {
+		addCall(t, thread, poll, "wait", `{"cell_id":"4"}`)
+		f.awaitChecks(f.checks() + 5)
+		if wait := f.awaitWait(thread.ID, Approval); wait.callID != first.CallID || wait.Text() != "await deploy()" {
+			t.Errorf("%+v has become %+v", first, wait)
+		}
+		stillRunning(poll)
 	}
 	home.FinishTurn(thread.ID)
 	e.want(thread.ID, Resumed, Finished)

@@ -24,7 +24,8 @@ type Tail struct {
 	TurnOutline
 	// Unanswered holds the calls of an unfinished turn that have no output, oldest first.
 	Unanswered []OpenCall
-	// Background holds its commands that Codex has left running, as far as it has recorded.
+	// Background holds its commands and scripts that Codex has left running. No record
+	// marks a script's end, so a script stays here until the turn is over.
 	Background []OpenCall
 	// WrittenAt is the time on the last record of an unfinished turn's own. ModifiedAt is
 	// the file's time, unless something else was written since.

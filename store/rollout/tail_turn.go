@@ -91,25 +91,32 @@ type OpenCall struct {
 	// Arguments is what the model gave, and Item the call as a transcript has it.
 	Arguments, Item rawjson.Value
 
-	offset  int64
-	session string // of a command in the background
+	offset int64
+	// One of these is set for a call in the background: session for a command, cell for a script.
+	session, cell string
 }
 
 // IsQuestion reports whether the call puts questions to the user.
 func (c OpenCall) IsQuestion() bool { return c.Name == item.QuestionTool }
 
 // Running returns the calls that an unfinished turn is busy with. A call that only
-// waits for a command in the background is given as that command.
+// waits for a command or a script in the background is given as that one.
 func (t Tail) Running() []OpenCall {
 	running := slices.Clone(t.Unanswered)
 	for i, call := range running {
-		session := string(call.Arguments.Get("session_id"))
-		at := slices.IndexFunc(t.Background, func(c OpenCall) bool { return c.session == session })
-		if call.Name == item.StdinTool && at >= 0 {
+		if at := slices.IndexFunc(t.Background, call.polls); at >= 0 {
 			running[i] = t.Background[at]
 		}
 	}
 	return running
+}
+
+// polls reports whether the call is about one that runs in the background.
+func (c OpenCall) polls(background OpenCall) bool {
+	if background.cell != "" {
+		return c.Name == "wait" && c.Arguments.Get("cell_id").Is(background.cell)
+	}
+	return c.Name == item.StdinTool && string(c.Arguments.Get("session_id")) == background.session
 }
 
 // noteWork takes in the beginning of a record that was written during an unfinished turn.
@@ -152,13 +159,13 @@ func (t *tailReader) noteOutput(id string) {
 	}
 	call := t.Unanswered[at]
 	t.Unanswered = slices.Delete(t.Unanswered, at, at+1)
-	session, _ := item.RunningSession(t.head)
-	if len(session) == 0 {
+	session, cell := item.RunningSession(t.head)
+	if len(session) == 0 && len(cell) == 0 {
 		return
 	}
-	call.session = string(session)
+	call.session, call.cell = string(session), string(cell)
 	// The answer to a poll names the session again.
-	if !slices.ContainsFunc(t.Background, func(c OpenCall) bool { return c.session == call.session }) {
+	if !slices.ContainsFunc(t.Background, func(c OpenCall) bool { return c.session == call.session && c.cell == call.cell }) {
 		t.Background = appendCall(t.Background, call)
 	}
 }
