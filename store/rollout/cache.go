@@ -75,7 +75,12 @@ func (c *Cache) OpenRecent(ctx context.Context, path string, recentBytes int64) 
 		e.index = nil
 		return nil, err
 	}
-	if err := e.update(ctx, file, max(file.Info.Size()-recentBytes, 0), !c.NoPages); err != nil {
+	// Leaving out only a small part saves little, and costs a second pass if that part is needed.
+	start := file.Info.Size() - recentBytes
+	if start < recentBytes/2 {
+		start = 0
+	}
+	if err := e.update(ctx, file, start, !c.NoPages); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	return &Reader{snapshot: e.index.snapshot, file: file, text: file.Text(ctx)}, nil

@@ -39,7 +39,7 @@ func cutImageTags(message string) (request string, parts []Part, ok bool) {
 
 // cutImageCaptions takes off the last lines of a message if they only introduce screenshots
 // to the model. They are sent apart, but a legacy thread and a preview join them to the request.
-func cutImageCaptions(message string) (request string, parts []Part, ok bool) { //nolint:unparam // every wrapper is cut by a function of this type
+func cutImageCaptions(message string) (request string, parts []Part, ok bool) {
 	for {
 		start := strings.LastIndexByte(message, '\n') + 1
 		if !strings.HasPrefix(message[start:], captionStart) || !IsImageCaption(message[start:]) {
