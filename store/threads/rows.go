@@ -184,7 +184,8 @@ func (v *view) withoutRows(ctx context.Context, ids []string) (map[string]bool, 
 // preview, with true for the latter.
 func (v *view) unlisted(ctx context.Context, ids []string) (hasBlankRow map[string]bool, err error) {
 	hasBlankRow = map[string]bool{}
-	if !v.db.Ready {
+	ids = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return v.previewed[id] })
+	if !v.db.Ready || len(ids) == 0 {
 		for _, id := range ids {
 			hasBlankRow[id] = false
 		}
@@ -196,6 +197,15 @@ func (v *view) unlisted(ctx context.Context, ids []string) (hasBlankRow map[stri
 	}
 	err = v.db.Query(ctx, func(r sqlite.Row) { hasBlankRow[r.Text(0)] = r.Int(1) == 1 }, v.queries().unlisted, string(list))
 	return hasBlankRow, err
+}
+
+// readPreviewed spares unlisted most of its queries. It pays where all rollouts are to be looked up.
+func (v *view) readPreviewed(ctx context.Context) error {
+	if !v.db.Ready || !v.db.HasColumn("threads", "recency_at_ms") { // and so lacks the index
+		return nil
+	}
+	v.previewed = map[string]bool{}
+	return v.db.Query(ctx, func(r sqlite.Row) { v.previewed[r.Text(0)] = true }, v.queries().previewed)
 }
 
 // rowCount is enough about the threads table to tell later whether a row has left it.

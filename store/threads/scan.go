@@ -65,6 +65,11 @@ func (s *scanner) scan(ctx context.Context, v *view, scope scope) error {
 	if err := s.noteRows(ctx, v); err != nil {
 		return err
 	}
+	if len(s.folders) == 0 && budget == noBudget {
+		if err := v.readPreviewed(ctx); err != nil {
+			return err
+		}
+	}
 	seen := make(map[string]*scannedFolder, len(s.folders))
 	for listing := range s.listings(v.list.home) {
 		folder := s.folder(listing.Name)

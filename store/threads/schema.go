@@ -55,6 +55,9 @@ type queries struct {
 	// unlisted takes a JSON array of ids. It gives each id that has no row, or the blank row of an
 	// interactive thread, and 1 for the latter.
 	unlisted string
+	// previewed gives the ids of the rows that have a preview and are not archived. Its order
+	// is that of an index of Codex's which has all that it needs, so that no row is read.
+	previewed string
 }
 
 func newQueries(db sqlite.State) queries {
@@ -109,6 +112,7 @@ func newQueries(db sqlite.State) queries {
 		one:        "SELECT " + columns + " FROM threads WHERE " + shown + " AND id = ?",
 		blank:      "SELECT " + columns + " FROM " + ids + " CROSS JOIN threads ON id = wanted WHERE " + shown + " AND " + isBlank,
 		blankPage:  "SELECT " + columns + " FROM threads" + inRange + " AND " + isBlank + paged,
+		previewed:  "SELECT id FROM threads WHERE archived = 0 AND " + preview + " <> '' ORDER BY " + recency + " DESC, id DESC",
 		unlisted: "SELECT value, threads.id IS NOT NULL FROM json_each(?) LEFT JOIN threads ON threads.id = value " +
 			"WHERE threads.id IS NULL OR (" + isBlank + " AND source IN (" + interactiveSources + "))",
 	}

@@ -23,7 +23,8 @@ type view struct {
 	madeQueries *queries
 	chosenQuery string
 	loggedNames map[string]string
-	blankRows   []*Thread // in list order
+	blankRows   []*Thread       // in list order
+	previewed   map[string]bool // by id
 }
 
 func (l *List) newView(ctx context.Context) (*view, error) {
