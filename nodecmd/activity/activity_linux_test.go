@@ -100,10 +100,10 @@ func (f fixture) await(id string, paths int) (wantWoken func()) {
 func (f fixture) watched() int {
 	f.watcher.changing.Lock()
 	defer f.watcher.changing.Unlock()
-	if f.watcher.events == nil {
+	if f.watcher.notify == nil {
 		return 0
 	}
-	return len(f.watcher.events.paths)
+	return len(f.watcher.notify.WatchList())
 }
 
 // awaitChecks waits until /proc/locks has been read for that many full checks.

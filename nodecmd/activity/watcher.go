@@ -4,19 +4,24 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/fsnotify/fsnotify"
 )
 
-// batchInterval is the pause after one batch of file events before the next is taken.
-const batchInterval = 70 * time.Millisecond
+const (
+	// batchSpan is how long file events are gathered, and batchInterval the pause before the next are.
+	batchSpan     = 2 * time.Millisecond
+	batchInterval = 70 * time.Millisecond
+)
 
-// watcher shares one queue of file events among those who wait, since Linux allows a user
+// watcher shares one fsnotify watcher among those who wait, since Linux allows a user
 // few of them. It has none while nobody waits. Events are only a hint: one can be
 // lost, and a path that cannot be watched gives none. The zero watcher is ready to use.
 type watcher struct {
 	// changing is held while paths are added or removed. It is not mu, because on
 	// Windows those calls wait for the goroutine that is delivering an event.
 	changing sync.Mutex
-	events   *fileEvents
+	notify   *fsnotify.Watcher
 	reader   sync.WaitGroup
 
 	mu        sync.Mutex
@@ -36,16 +41,16 @@ func (w *watcher) watch(path string, changed listener) (stop func()) {
 	l := &changed
 	w.changing.Lock()
 	defer w.changing.Unlock()
-	if w.events == nil {
-		events, err := openFileEvents()
+	if w.notify == nil {
+		notify, err := fsnotify.NewWatcher()
 		if err != nil {
 			return func() {}
 		}
-		w.events = events
-		w.reader.Go(func() { w.deliver(events) })
+		w.notify = notify
+		w.reader.Go(func() { w.deliver(notify) })
 	}
 	w.addListener(path, l)
-	w.events.add(path)
+	_ = w.notify.Add(path)
 	return func() { w.unwatch(path, l) }
 }
 
@@ -55,12 +60,11 @@ func (w *watcher) unwatch(path string, l *listener) {
 	onPath, paths := w.removeListener(path, l)
 	switch {
 	case paths == 0:
-		w.events.stop()
+		_ = w.notify.Close() // nothing was written through it
 		w.reader.Wait()
-		w.events.close()
-		w.events = nil
+		w.notify = nil
 	case onPath == 0:
-		w.events.remove(path)
+		_ = w.notify.Remove(path) // fails if the path is gone, and its watch with it
 	}
 }
 
@@ -87,17 +91,37 @@ func (w *watcher) removeListener(path string, l *listener) (onPath, paths int) {
 	return len(w.listeners[path]), len(w.listeners)
 }
 
-// deliver passes events on until the queue is stopped. It takes them in batches and leaves
+// deliver passes events on until notify is closed. It takes them in batches and leaves
 // the next in the system's queue meanwhile, since waking for each write of a running turn
 // would cost more than all that is done about it. After a quiet time there is no delay.
-func (w *watcher) deliver(events *fileEvents) {
+func (w *watcher) deliver(notify *fsnotify.Watcher) {
 	for {
-		paths, open := events.next()
+		paths, open := nextBatch(notify)
 		if !open {
 			return
 		}
 		w.tell(paths)
 		time.Sleep(batchInterval)
+	}
+}
+
+func nextBatch(notify *fsnotify.Watcher) (paths map[string]bool, open bool) {
+	paths = map[string]bool{}
+	var complete <-chan time.Time
+	for {
+		select {
+		case event, open := <-notify.Events:
+			if !open {
+				return nil, false
+			}
+			paths[event.Name] = true
+			if complete == nil {
+				complete = time.After(batchSpan)
+			}
+		case <-notify.Errors: // events were lost, which the waiters' slow check makes up for
+		case <-complete:
+			return paths, true
+		}
 	}
 }
 
