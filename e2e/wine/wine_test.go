@@ -68,7 +68,9 @@ func (p prefix) testCatalog(t *testing.T) {
 	home := t.TempDir()
 	check(t, os.CopyFS(home, os.DirFS(recordedHome)))
 	compare := func(args ...string) string {
-		want := output(t, exec.Command(string(native), append(args, "--json", "--limit", "1000", "--codex-home", home)...))
+		onLinux := exec.Command(string(native), append(args, "--json", "--limit", "1000", "--codex-home", home)...)
+		onLinux.Env = append(os.Environ(), "TZ=GMT") // transcripts name the zone, and this is Wine's name for UTC
+		want := output(t, onLinux)
 		if diff := cmp.Diff(want, output(t, p.node(append(args, "--json", "--limit", "1000")...))); diff != "" {
 			t.Errorf("%s (-Linux +Windows):\n%s", args, diff)
 		}
