@@ -27,7 +27,7 @@ const (
 	// Each streaming turn records an item this often, which is more than a real model manages.
 	streamingTurns = 10
 	streamingPace  = 200 * time.Millisecond
-	streamingSpan  = 10 * time.Second
+	streamingSpan  = 30 * time.Second
 
 	// The stock node uses 4.5 s of CPU in this time, and the goal is a hundredth of that.
 	watchingSpan = 65 * time.Second

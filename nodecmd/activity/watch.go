@@ -230,7 +230,10 @@ func (s *stream) findThreads(ctx context.Context) {
 	}
 	for file, f := range s.followers {
 		if s.locked[f.threadID] || f.running || f.stale {
-			wanted[home.Path(file)] = true
+			// A watch on a file in a watched folder would only double its events.
+			if path := home.Path(file); !wanted[filepath.Dir(path)] {
+				wanted[path] = true
+			}
 		} else if f.wait == nil && len(f.queue) == 0 && time.Since(f.since) > followedTime {
 			delete(s.followers, file)
 		}

@@ -78,6 +78,9 @@ type events struct {
 
 // startWatch returns once the tracker watches the home. At the test's end no event may be left over.
 func (f fixture) startWatch() events {
+	// A record's time is in whole milliseconds, so one from the watch's first millisecond counts as new.
+	written := time.Now()
+	ptytest.Eventually(f.t, "a later millisecond", func() bool { return time.Since(written) > 2*time.Millisecond })
 	e := events{f.t, make(chan Event, 1000)}
 	ctx, cancel := context.WithCancel(context.Background())
 	var watching sync.WaitGroup

@@ -10,8 +10,9 @@ import (
 
 const (
 	// batchSpan is how long file events are gathered, and batchInterval the pause before the next are.
+	// Together they stay under the 100 ms within which a wait is to be told.
 	batchSpan     = 2 * time.Millisecond
-	batchInterval = 70 * time.Millisecond
+	batchInterval = 90 * time.Millisecond
 )
 
 // watcher shares one fsnotify watcher among those who wait, since Linux allows a user
