@@ -145,20 +145,37 @@ func (c *Cache) keep(used *cacheEntry) {
 		used.memory = used.index.memory
 	}
 	for {
-		var total, largest int64
-		oldest := used
+		var total int64
+		largest := used
 		for _, e := range c.entries {
 			total += e.memory
-			largest = max(largest, e.memory)
-			if e.lastUse < oldest.lastUse {
-				oldest = e
+			if e.memory > largest.memory {
+				largest = e
 			}
 		}
-		if total-largest <= maxCacheMemory && len(c.entries) <= maxCached {
+		switch {
+		case total-largest.memory > maxCacheMemory:
+			c.drop(c.oldest(nil))
+		case len(c.entries) > maxCached:
+			// A page of a huge file can take seconds, in which many small ones may be read.
+			c.drop(c.oldest(largest))
+		default:
 			return
 		}
-		c.drop(oldest)
 	}
+}
+
+// oldest returns the entry that was used longest ago, other than spared, which may be nil.
+func (c *Cache) oldest(spared *cacheEntry) (oldest *cacheEntry) {
+	for _, e := range c.entries {
+		if e == spared {
+			continue
+		}
+		if oldest == nil || e.lastUse < oldest.lastUse {
+			oldest = e
+		}
+	}
+	return oldest
 }
 
 func (c *Cache) drop(e *cacheEntry) {

@@ -232,6 +232,20 @@ func TestTheCacheIsBounded(t *testing.T) {
 	}
 }
 
+func TestManySmallFilesDoNotPushOutTheLargestIndex(t *testing.T) {
+	cache, large := NewCache(), write(t, meta()+exchange("t1")+exchange("t2")+exchange("t3"))
+	read(t, cache, large, codexView)
+	dir := t.TempDir()
+	for i := range maxCached + 5 {
+		small := filepath.Join(dir, fmt.Sprint(i))
+		overwrite(t, small, meta()+exchange("t1"))
+		read(t, cache, small, codexView)
+	}
+	if len(cache.entries) != maxCached || cache.entries[large] == nil {
+		t.Errorf("%d entries, or not the largest", len(cache.entries))
+	}
+}
+
 func TestTooLargeAnIndexIsRefusedUntilTheFileIsReplaced(t *testing.T) {
 	cache, path := NewCache(), write(t, meta()+exchange("t1"))
 	read(t, cache, path, codexView)
